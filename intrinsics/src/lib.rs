@@ -56,6 +56,19 @@ mod tests {
         }
     }
 
+    /// A program may import any of them together.
+    #[test]
+    fn no_two_modules_export_one_function() {
+        let mut seen = std::collections::HashSet::new();
+        for name in names() {
+            let mut sources = Sources::default();
+            let file = sources.add(name, source(name).unwrap().into()).unwrap();
+            for signature in amdc_ir::outline(&mut sources, &file, &Library).unwrap().functions {
+                assert!(seen.insert(signature.split('(').next().unwrap().to_owned()), "{name}: {signature}");
+            }
+        }
+    }
+
     #[test]
     fn linking_brings_only_what_is_used() {
         let (mut module, mut sources) = (Module::default(), Sources::default());

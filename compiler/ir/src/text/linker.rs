@@ -173,8 +173,14 @@ impl<'a> Linker<'a> {
         if let Some((item, _)) = self.units[unit].names.get(name) {
             return Ok(Some(item.clone()));
         }
-        let mut found = self.units[unit].imports.iter().filter_map(|&from| Some((from, self.exported(from, name)?)));
-        match (found.next(), found.next()) {
+        let among_imports = |standard: bool| {
+            let imports = self.units[unit].imports.iter().copied();
+            let chosen = imports.filter(move |&from| self.units[from].file.name().starts_with("std:") == standard);
+            chosen.filter_map(|from| Some((from, self.exported(from, name)?)))
+        };
+        // The standard library comes last, so that it can gain names without breaking a program.
+        let mut found = among_imports(false);
+        match (found.next().or_else(|| among_imports(true).next()), found.next()) {
             (Some((first, _)), Some((second, _))) => {
                 let [first, second] = [first, second].map(|unit| self.units[unit].file.name());
                 Err(Error::new(pos, format!("`{name}` is declared by both {first} and {second}")))

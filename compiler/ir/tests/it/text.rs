@@ -81,6 +81,15 @@ fn imports_are_lazy_and_keep_their_private_names() {
 }
 
 #[test]
+fn an_imported_file_hides_the_standard_librarys_names() {
+    let files = Files(&[("std:new", "const K = 1\nconst L = 20"), ("own.ir", "const K = 300")]);
+    for imports in ["import std:new\nimport own.ir", "import own.ir\nimport std:new"] {
+        let (module, _) = read_with(&format!("{imports}\nfunc f() -> i32 {{ return K + L }}"), &[], &files).unwrap();
+        assert!(module.to_string().contains("320"), "{module}");
+    }
+}
+
+#[test]
 fn any_name_round_trips() {
     let names =
         ["", "v0", "f32", "a b", "\"{x}\\", "é\n\u{7f}", "fadd", "x", "x", "x.1", "1", "_", "undef", "a..b", "hex"];
