@@ -53,7 +53,6 @@ pub enum Snapshot {
 #[derive(Default)]
 pub struct Header {
     pub machines: Vec<Machine>,
-    pub defines: Vec<(String, String)>,
     pub snapshots: Vec<Snapshot>,
     pub counts: Vec<Count>,
     pub cases: Vec<Case>,
@@ -76,10 +75,9 @@ impl Header {
         match key {
             "targets" => self.machines = Machine::list(rest)?,
             "options" => settings.into_iter().try_for_each(|(name, value)| self.options.set(name, value))?,
-            "define" => self.defines.extend(settings.map(|(name, value)| (name.into(), value.into()))),
             "snapshot" => self.add_snapshots(rest)?,
             "count" | "count-in-loops" => self.counts.push(Count::parse(rest, key != "count")?),
-            "run" | "kernels" => {}
+            "run" | "kernels" | "define" => {}
             _ if rest.starts_with("//") => {}
             // A misspelt line must not pass for a comment.
             _ if key.bytes().all(|letter| letter.is_ascii_lowercase() || letter == b'-') => {

@@ -27,8 +27,7 @@ struct Suite<'a> {
 pub fn check(name: &str, path: &Path, exhibits: &Mutex<Vec<Exhibit>>) -> Result<(), String> {
     let text = std::fs::read_to_string(path).map_err(|error| error.to_string())?;
     let header = Header::read(&text).map_err(|error| error.report())?;
-    let source = source_of(name, &text).map_err(|error| error.report())?;
-    let program = header.defines.iter().fold(source, |source, (name, value)| source.define(name, value)).parse();
+    let program = source_of(name, &text).map_err(|error| error.report())?.parse();
     let mut suite =
         Suite { name, path, header, compiler: Compiler::new(), interpreted: HashMap::new(), failures: Vec::new() };
 

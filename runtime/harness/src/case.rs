@@ -35,10 +35,14 @@ struct Data {
 #[derive(Clone, Debug, Default)]
 pub struct Results(Vec<Vec<u8>>);
 
-/// What a file's runs launch: its own text, or the library module that a `; kernels:` line names.
+/// What a file's runs launch: its own text, or the library module that a `; kernels:` line names; with the
+/// parameters of its `; define:` lines.
 pub fn source_of(name: &str, text: &str) -> Result<Source> {
     let module = text.lines().find_map(|line| line.strip_prefix("; kernels:"));
-    module.map_or_else(|| Ok(Source::new(name, text)), |module| Source::open(module.trim()))
+    let source = module.map_or_else(|| Ok(Source::new(name, text)), |module| Source::open(module.trim()))?;
+    let words = text.lines().filter_map(|line| line.strip_prefix("; define:")).flat_map(str::split_whitespace);
+    let parameters = words.map(|word| word.split_once('=').unwrap_or((word, "true")));
+    Ok(parameters.fold(source, |source, (name, value)| source.define(name, value)))
 }
 
 impl Case {

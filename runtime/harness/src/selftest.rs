@@ -11,8 +11,19 @@ macro_rules! files {
     };
 }
 
-const FILES: [(&str, &str); 8] =
-    files!["integers", "floats", "memory", "waves", "atomics", "spills", "library", "blit"];
+const FILES: [(&str, &str); 11] = files![
+    "integers",
+    "floats",
+    "memory",
+    "waves",
+    "atomics",
+    "spills",
+    "library",
+    "math",
+    "blit",
+    "winograd_out",
+    "winograd_conv"
+];
 
 /// One launch of the self test, with one wave size.
 pub struct Check {
