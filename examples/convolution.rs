@@ -1,7 +1,8 @@
 //! Runs a layer of ResNet-20 (3 x 3, 32 channels, 16 x 16 pixels, bias and ReLU), and checks it against a direct
 //! convolution. `cargo run --example convolution [TARGET|gpu]`
 
-use amdc::{Convolution, Device, Error, GpuOptions, Jit, PostOp};
+use amdc::convolution::{Convolution, PostOp};
+use amdc::{Device, Error, GpuOptions, Jit};
 
 const IMAGES: usize = 2;
 const CHANNELS: usize = 32;

@@ -40,19 +40,33 @@
 //! # Features
 //! - `runtime` (default): devices and the JIT. Without it, amdc only compiles.
 //! - `cli` (default): the `amdc` command. A library leaves it out.
+//!
+//! # Stability
+//! All that this crate exports keeps working in later releases; the `amdc-*` crates beneath it may change. The one other
+//! crate in its signatures is `bytemuck` 1, whose `Pod` says which types a buffer can hold.
 
 pub use amdc_driver::{
     ArgumentInfo, ArgumentKind, CodeObject, Compiler, Error, KernelInfo, KernelOptions, Location, Options, Program,
     Result, Source, Target, build,
 };
 #[cfg(feature = "runtime")]
-pub use amdc_jit::{
-    Arg, Blitter, Buffer, Convolution, Device, Element, GpuOptions, Grid, Jit, Kernel, Layout, Library, Measurement,
-    PostOp, PreparedConvolution, Rect,
-};
+pub use amdc_jit::{Arg, Buffer, Device, GpuOptions, Grid, Jit, Kernel, Library, Measurement};
 
-/// The Rust in the README and in the page on embedding runs as doctests.
+/// Fills and copies of device memory, with the kernels of `std:blit`.
+#[cfg(feature = "runtime")]
+pub mod blit {
+    pub use amdc_jit::{Blitter, Rect};
+}
+
+/// Whole convolutions, with the kernels of `std:winograd_conv`.
+#[cfg(feature = "runtime")]
+pub mod convolution {
+    pub use amdc_jit::{Convolution, Element, Layout, PostOp, PreparedConvolution};
+}
+
+/// The Rust in the README and in the manual runs as doctests.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/library.md")]
 struct Manual;

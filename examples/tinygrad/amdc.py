@@ -25,7 +25,7 @@ class Arg(ctypes.Structure):
 
 
 class Measurement(ctypes.Structure):
-    _fields_ = [("nanoseconds", c_uint64), ("instructions", c_uint64), ("cycles", c_uint64)]
+    _fields_ = [("nanoseconds", c_uint64), ("instructions", c_uint64), ("cycles", c_uint64), ("reserved", c_uint64 * 5)]
 
 
 lib.amdc_code_info.restype = POINTER(CodeInfo)

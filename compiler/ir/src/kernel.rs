@@ -3,6 +3,7 @@
 use crate::{Function, Type};
 
 /// How a kernel asks to be compiled. What it leaves open comes from the compiler's options, or the target's defaults.
+// `amdc` re-exports this, so whatever is public in it is stable.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct KernelOptions {

@@ -3,6 +3,9 @@
  * A function that can fail returns NULL, or an error that the caller frees; its results are then left untouched.
  * Strings are UTF-8 and end with NUL. A list of strings ends with NULL, and NULL is an empty list.
  * What an object hands out lives as long as the object. Objects may be freed in any order, and used from any thread.
+ *
+ * A program built with this header works with every later library. The structs that the library hands out may grow at
+ * their ends, so keep to the pointers that it gives. Those that the caller makes keep their size.
  */
 
 #ifndef AMDC_H
@@ -32,7 +35,7 @@
 // `number` is a device address of the host's own, or 0 for a null pointer.
 #define AMDC_ARG_ADDRESS 2
 
-// `number` is the bytes of LDS for each workgroup.
+// `number` is the bytes of LDS for each workgroup. One more, after the last argument, sizes `extern __shared__`.
 #define AMDC_ARG_LOCAL 3
 
 // Memory on a device.
@@ -72,6 +75,8 @@ typedef struct AmdcCodeInfo {
   const char *listing;
   // The IR after a pass; empty without the option `print-after`.
   const char *dump;
+  // The control flow for Graphviz; empty without the option `dot`.
+  const char *dot;
 } AmdcCodeInfo;
 
 // A kernel's limits and resources. Later versions may add fields at the end.
@@ -86,6 +91,8 @@ typedef struct AmdcKernelInfo {
   uint32_t group_size[3];
   // The most work-items in a workgroup.
   uint32_t max_group_size;
+  // 1 if a grid must be a whole number of workgroups, else 0.
+  uint32_t whole_groups;
   // Scalar registers.
   uint32_t sgprs;
   // Vector registers.
@@ -108,7 +115,7 @@ typedef struct AmdcKernelInfo {
 typedef struct AmdcParameterInfo {
   // Its name; empty if it has none.
   const char *name;
-  // One of `AMDC_PARAMETER_`.
+  // One of `AMDC_PARAMETER_`. Later versions may add kinds.
   uint32_t kind;
   // Its first byte among the kernel's arguments.
   uint32_t offset;
@@ -158,6 +165,8 @@ typedef struct AmdcMeasurement {
   uint64_t instructions;
   // Cycles in the emulator's model; 0 elsewhere.
   uint64_t cycles;
+  // Set to zeros. Later versions may report more here.
+  uint64_t reserved[5];
 } AmdcMeasurement;
 
 #ifdef __cplusplus
@@ -216,7 +225,8 @@ struct AmdcError *amdc_device_interpreter(const char *target, struct AmdcDevice 
 struct AmdcError *amdc_device_emulator(const char *target, struct AmdcDevice **device);
 
 // Opens the GPU with HIP's `index`, or the thread's current one for -1. `library` is the path of `libamdhip64`, or
-// NULL for the one in this process, else the system's. `stream` is a `hipStream_t` that outlives the device, or NULL.
+// NULL for the one that `AMDC_HIP_LIBRARY` names, else the one in this process, else the system's. `stream` is NULL,
+// or a `hipStream_t` that outlives the device and all that is made from it.
 struct AmdcError *amdc_device_gpu(int32_t index, const char *library, void *stream, struct AmdcDevice **device);
 
 // The target id to compile for.

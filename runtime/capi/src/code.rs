@@ -33,6 +33,8 @@ pub struct AmdcCodeInfo {
     pub listing: *const c_char,
     /// The IR after a pass; empty without the option `print-after`.
     pub dump: *const c_char,
+    /// The control flow for Graphviz; empty without the option `dot`.
+    pub dot: *const c_char,
 }
 
 /// A kernel's limits and resources. Later versions may add fields at the end.
@@ -48,6 +50,8 @@ pub struct AmdcKernelInfo {
     pub group_size: [u32; 3],
     /// The most work-items in a workgroup.
     pub max_group_size: u32,
+    /// 1 if a grid must be a whole number of workgroups, else 0.
+    pub whole_groups: u32,
     /// Scalar registers.
     pub sgprs: u32,
     /// Vector registers.
@@ -80,7 +84,7 @@ pub const AMDC_PARAMETER_IMAGE: u32 = 3;
 pub struct AmdcParameterInfo {
     /// Its name; empty if it has none.
     pub name: *const c_char,
-    /// One of `AMDC_PARAMETER_`.
+    /// One of `AMDC_PARAMETER_`. Later versions may add kinds.
     pub kind: u32,
     /// Its first byte among the kernel's arguments.
     pub offset: u32,
@@ -109,6 +113,7 @@ impl AmdcCode {
             notes: strings.keep(&code.notes().join("\n")),
             listing: strings.keep(code.listing().unwrap_or_default()),
             dump: strings.keep(code.dump().unwrap_or_default()),
+            dot: strings.keep(code.dot().unwrap_or_default()),
         };
         AmdcCode { code, info, kernels, _strings: strings }
     }
@@ -121,6 +126,7 @@ fn describe(kernel: &KernelInfo, strings: &mut Strings) -> (AmdcKernelInfo, Vec<
         wave_size: kernel.wave_size,
         group_size: kernel.group_size.unwrap_or_default(),
         max_group_size: kernel.max_group_size,
+        whole_groups: kernel.whole_groups.into(),
         sgprs: kernel.sgprs,
         vgprs: kernel.vgprs,
         sgpr_spills: kernel.sgpr_spills,

@@ -2,6 +2,7 @@
 
 use std::ffi::{CString, c_char, c_void};
 
+use amdc_driver::{Error, Result};
 use amdc_jit::{Buffer, Device, GpuOptions, Jit};
 
 use crate::AmdcError;
@@ -22,10 +23,7 @@ impl AmdcDevice {
     }
 }
 
-unsafe fn with_device(
-    device: *const AmdcDevice,
-    body: impl FnOnce(&Device) -> amdc_driver::Result<()>,
-) -> *mut AmdcError {
+unsafe fn with_device(device: *const AmdcDevice, body: impl FnOnce(&Device) -> Result<()>) -> *mut AmdcError {
     guard(|| body(unsafe { object(device, "the device") }?.jit.device()))
 }
 
@@ -45,7 +43,8 @@ pub unsafe extern "C" fn amdc_device_emulator(target: *const c_char, device: *mu
 }
 
 /// Opens the GPU with HIP's `index`, or the thread's current one for -1. `library` is the path of `libamdhip64`, or
-/// NULL for the one in this process, else the system's. `stream` is a `hipStream_t` that outlives the device, or NULL.
+/// NULL for the one that `AMDC_HIP_LIBRARY` names, else the one in this process, else the system's. `stream` is NULL,
+/// or a `hipStream_t` that outlives the device and all that is made from it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn amdc_device_gpu(
     index: i32,
@@ -56,8 +55,8 @@ pub unsafe extern "C" fn amdc_device_gpu(
     unsafe {
         create(device, || {
             let mut options = GpuOptions::default().stream(stream);
-            if let Ok(index) = index.try_into() {
-                options = options.index(index);
+            if index != -1 {
+                options = options.index(index.try_into().map_err(|_| Error::new(format!("there is no GPU {index}")))?);
             }
             if !library.is_null() {
                 options = options.library(string(library, "the library's path")?);

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 
 use amdc_driver::{Error, Result};
-use amdc_jit::{Arg, Grid, Library};
+use amdc_jit::{Arg, Grid, Library, Measurement};
 
 use crate::boundary::{create, destroy, guard, object, parse_options, slice, string};
 use crate::{AmdcBuffer, AmdcCode, AmdcDevice, AmdcError, AmdcProgram};
@@ -17,7 +17,7 @@ pub const AMDC_ARG_BUFFER: u32 = 0;
 pub const AMDC_ARG_VALUE: u32 = 1;
 /// `number` is a device address of the host's own, or 0 for a null pointer.
 pub const AMDC_ARG_ADDRESS: u32 = 2;
-/// `number` is the bytes of LDS for each workgroup.
+/// `number` is the bytes of LDS for each workgroup. One more, after the last argument, sizes `extern __shared__`.
 pub const AMDC_ARG_LOCAL: u32 = 3;
 
 /// An argument of a launch.
@@ -49,6 +49,8 @@ pub struct AmdcMeasurement {
     pub instructions: u64,
     /// Cycles in the emulator's model; 0 elsewhere.
     pub cycles: u64,
+    /// Set to zeros. Later versions may report more here.
+    pub reserved: [u64; 5],
 }
 
 /// Loads a code object on the emulator or a GPU.
@@ -112,9 +114,9 @@ pub unsafe extern "C" fn amdc_launch(
         if measurement.is_null() {
             return kernel.launch(Grid::new(items, group), &arguments);
         }
-        let cost = kernel.measure(Grid::new(items, group), &arguments)?;
-        let nanoseconds = cost.time.as_nanos() as u64;
-        measurement.write(AmdcMeasurement { nanoseconds, instructions: cost.instructions, cycles: cost.cycles });
+        let Measurement { time, instructions, cycles, .. } = kernel.measure(Grid::new(items, group), &arguments)?;
+        let nanoseconds = time.as_nanos() as u64;
+        measurement.write(AmdcMeasurement { nanoseconds, instructions, cycles, reserved: [0; 5] });
         Ok(())
     })
 }

@@ -22,7 +22,7 @@ struct Contents {
 }
 
 impl Program {
-    /// The program that `describe` builds, or its first mistake. The `build` module has an example.
+    /// The program that `describe` builds, or its first mistake. [`build`](crate::build) has an example.
     pub fn build(describe: impl FnOnce(&mut ModuleBuilder)) -> Result<Program> {
         let mut sources = Sources::default();
         let module = amdc_ir::build_module(&mut sources, &amdc_intrinsics::Library, describe);

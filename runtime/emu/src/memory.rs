@@ -105,11 +105,6 @@ impl Memory {
         Ok(())
     }
 
-    /// The address and the bytes of each buffer that kernels may write.
-    pub fn buffers_mut(&mut self) -> impl Iterator<Item = (u64, &mut [u8])> {
-        self.buffers.iter_mut().filter(|buffer| buffer.writable).map(|buffer| (buffer.base, &mut buffer.bytes[..]))
-    }
-
     /// Sets addresses aside for `bytes` bytes, which the caller then [maps](Self::map).
     pub(crate) fn reserve(&mut self, bytes: u64, straddle: bool) -> Result<u64, MemoryError> {
         if bytes > CAPACITY - self.used_bytes {

@@ -31,6 +31,8 @@ impl<'a> Arg<'a> {
     }
 
     /// This much LDS for each workgroup, for a `ptr.local`.
+    ///
+    /// One more of these, after the last argument, sizes the LDS variables that have no size: HIP's `extern __shared__`.
     pub fn local(bytes: u32) -> Arg<'a> {
         Arg(Given::Local(bytes))
     }
@@ -67,10 +69,18 @@ pub struct Packed {
     pub bytes: Vec<u8>,
     /// The LDS that they ask for, beyond the kernel's own.
     pub local_bytes: u32,
+    /// The index of each argument that asks for some.
+    pub local_arguments: Vec<usize>,
 }
 
 pub fn pack(device: &Device, kernel: &KernelInfo, arguments: &[Arg]) -> Result<Packed> {
     let name = &kernel.name;
+    let asks_for_lds = |&index: &usize| matches!(arguments[index].0, Given::Local(_));
+    let local_arguments = (0..arguments.len()).filter(asks_for_lds).collect();
+    let (arguments, unsized_bytes) = match arguments {
+        [own @ .., Arg(Given::Local(bytes))] if own.len() == kernel.arguments.len() => (own, *bytes),
+        _ => (arguments, 0),
+    };
     if arguments.len() != kernel.arguments.len() {
         let (wanted, given) = (kernel.arguments.len(), arguments.len());
         let plural = if wanted == 1 { "" } else { "s" };
@@ -80,7 +90,8 @@ pub fn pack(device: &Device, kernel: &KernelInfo, arguments: &[Arg]) -> Result<P
     }
     let size = kernel.arguments.iter().map(|place| place.offset as usize + place.size as usize).max();
     let mut bytes = vec![0; size.unwrap_or(0)];
-    let mut local_end = u64::from(kernel.local_bytes);
+    // The variables without a size start where the others end.
+    let mut local_end = u64::from(kernel.local_bytes) + u64::from(unsized_bytes);
     for (index, (place, argument)) in kernel.arguments.iter().zip(arguments).enumerate() {
         let slot = &mut bytes[place.offset as usize..][..place.size as usize];
         fill(slot, place, &argument.0, device, &mut local_end)
@@ -92,7 +103,7 @@ pub fn pack(device: &Device, kernel: &KernelInfo, arguments: &[Arg]) -> Result<P
             "this launch of `{name}` needs {local_end} bytes of LDS, and there are {most}"
         )));
     }
-    Ok(Packed { bytes, local_bytes: local_end as u32 - kernel.local_bytes })
+    Ok(Packed { bytes, local_bytes: local_end as u32 - kernel.local_bytes, local_arguments })
 }
 
 fn fill(

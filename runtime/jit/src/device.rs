@@ -44,7 +44,8 @@ impl Device {
 
     /// A GPU, through HIP's runtime library, which is loaded now.
     ///
-    /// Nothing there checks a kernel's accesses, so try a new kernel on the emulator first.
+    /// Nothing there checks a kernel's accesses, and a stray one can reach any memory that the GPU has mapped, the
+    /// host's included. Try a new kernel on the emulator first.
     pub fn gpu(options: &GpuOptions) -> Result<Device> {
         let (hip, name, target) = Hip::open(options)?;
         Ok(Device::new(Box::new(hip), name, target, false))

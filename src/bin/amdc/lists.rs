@@ -72,7 +72,8 @@ fn describe(name: &str, outline: &Outline) -> String {
         } else {
             format!(" in [{}]", parameter.allowed.join(", "))
         };
-        writeln!(text, "    param {} = {}{allowed}", parameter.name, parameter.default).ok();
+        let default = if parameter.default.is_empty() { "[]" } else { &parameter.default };
+        writeln!(text, "    param {} = {default}{allowed}", parameter.name).ok();
     }
     for (kind, items) in [("kernel", &outline.kernels), ("func", &outline.functions)] {
         text.extend(items.iter().map(|item| format!("    {kind} {item}\n")));

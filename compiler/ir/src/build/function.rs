@@ -2,11 +2,13 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{Attributes, KernelOptions, ModuleBuilder, Op, Type, operation};
+use super::{Attributes, ModuleBuilder, Op, Type, operation};
 use crate::construct::{self, Body, OpenLoop};
 use crate::text::Term;
 use crate::typing::natural_alignment;
-use crate::{Contents, FuncId, Function, Global, Kernel, Parameter, Pos, Result, Values, limits, verify};
+use crate::{
+    Contents, FuncId, Function, Global, Kernel, KernelOptions, Parameter, Pos, Result, Values, limits, verify,
+};
 
 /// Something of one function's, or nothing after a mistake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -33,5 +33,3 @@ pub use function::{Block, FunctionBuilder, Value, Variable};
 pub use module::ModuleBuilder;
 pub use operation::{Attributes, Op};
 pub use words::{Combine, Dim, Flag, FloatCond, IntCond, Ordering, Scope, Space, Type, Unroll};
-
-pub use crate::KernelOptions;

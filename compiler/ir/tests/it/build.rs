@@ -72,6 +72,37 @@ fn a_library_function_is_linked_once() {
     assert!(module.to_string().contains("kernel k(out: ptr.global noalias) wave_size(32)"));
 }
 
+#[test]
+fn promises_and_options_reach_the_kernel() {
+    let module = build(|module| {
+        module.kernel("k", |k| {
+            let input = k.parameter("input", Type::GLOBAL);
+            k.mark_readonly(input);
+            k.mark_aligned(input, 64);
+            k.require("images");
+        })
+    });
+    let printed = round_trip(&module.unwrap());
+    assert!(printed.starts_with("kernel k(input: ptr.global readonly align 64) requires(images)"), "{printed}");
+}
+
+#[test]
+fn continuing_skips_the_rest_of_an_iteration() {
+    let module = build(|module| {
+        module.kernel("k", |k| {
+            let out = k.parameter("out", Type::GLOBAL);
+            let [zero, one, four] = [0, 1, 4].map(|number| k.int(Type::I32, number));
+            k.for_range(zero, four, one, |k, i| {
+                let is_odd = k.op(Op::Trunc(Type::BOOL), [i]);
+                k.if_then(is_odd, |k| k.continue_loop());
+                let address = k.index(Type::I32, out, i);
+                k.op(Op::Store, [address, four]);
+            });
+        })
+    });
+    assert_eq!(outputs(&module.unwrap(), 4), [4, 0, 4, 0]);
+}
+
 /// Random graphs, irreducible ones too, in which each block changes some variables; against running them directly.
 #[test]
 fn variables_hold_their_values_in_any_graph() {

@@ -2,7 +2,7 @@
 
 use amdc::{Arg, Compiler, Device, Grid, Jit, Options, Source, Target};
 
-use crate::scale;
+use crate::{reverse_through_lds, scale};
 
 fn devices() -> [Device; 2] {
     [Device::interpreter(Target::default()), Device::emulator("gfx906".parse().unwrap())]
@@ -47,6 +47,19 @@ fn arguments_are_checked_against_the_signature() {
             assert!(error.ends_with(expected), "{error}");
         }
         assert_eq!(y.to_vec::<i32>().unwrap(), [5]);
+    }
+}
+
+#[test]
+fn a_launch_sizes_lds_for_arguments_and_for_variables() {
+    for device in devices() {
+        let reverse = |kernel, sizes: &[u32]| reverse_through_lds(&device, kernel, sizes);
+        reverse("variable", &[32]).unwrap();
+        reverse("argument", &[32]).unwrap();
+        reverse("both", &[32, 32]).unwrap();
+        reverse("variable", &[]).unwrap_err();
+        assert!(reverse("variable", &[u32::MAX]).unwrap_err().message().contains("bytes of LDS, and there are 65536"));
+        assert_eq!(reverse("variable", &[32, 32]).unwrap_err().message(), "`variable` takes 1 argument, not 3");
     }
 }
 

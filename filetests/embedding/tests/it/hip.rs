@@ -7,7 +7,7 @@ use std::ptr::without_provenance_mut;
 use amdc::{Arg, Device, GpuOptions, Grid, Jit};
 use amdc_filetests::tools;
 
-use crate::{hip_headers, project, scale, shared_library_flags};
+use crate::{hip_headers, project, reverse_through_lds, scale, shared_library_flags};
 
 /// The stand-in, as a host that has loaded it sees it.
 struct Host(libloading::Library);
@@ -52,6 +52,11 @@ fn the_whole_path_works_on_the_library_that_the_host_has_loaded() {
     let second = Device::gpu(&unsafe { GpuOptions::default().index(1).stream(stream) }).unwrap();
     assert_eq!(second.target().name(), "gfx1100");
     for (device, stream) in [(first, std::ptr::null_mut()), (second, stream)] {
+        reverse_through_lds(&device, "variable", &[32]).unwrap();
+        reverse_through_lds(&device, "argument", &[32]).unwrap();
+        let refusal = reverse_through_lds(&device, "both", &[32, 32]).unwrap_err();
+        assert!(refusal.message().starts_with("HIP can pass a `ptr.local` only if"), "{refusal}");
+
         let kernel = Jit::new(&device).kernel(&scale(3), "scale").unwrap();
         let y = device.upload(&[1; 100]).unwrap();
         kernel.launch(Grid::new([100], [50]), &[(&y).into(), 1.into()]).unwrap();

@@ -66,18 +66,27 @@ size_t elf_size(const char *image) {
 }
 
 hipError_t launch(hipFunction_t f, AmdcGrid grid, size_t shared, hipStream_t stream, void **params, void **extra) {
-    assert(f->module->gpu == current && shared == 0 && !params);
+    assert(f->module->gpu == current && !params);
     if (extra[0] != HIP_LAUNCH_PARAM_BUFFER_POINTER || extra[2] != HIP_LAUNCH_PARAM_BUFFER_SIZE ||
         extra[4] != HIP_LAUNCH_PARAM_END)
         return hipErrorInvalidValue;
+    const AmdcKernelInfo *kernel = amdc_code_kernel(f->module->code, f->index);
     std::vector<AmdcArg> arguments;
+    std::vector<uint32_t> addresses(kernel->parameter_count);
+    uint32_t local_end = kernel->local_bytes;
     while (auto parameter = amdc_code_parameter(f->module->code, f->index, arguments.size())) {
         assert(parameter->offset + parameter->size <= *static_cast<size_t *>(extra[3]));
-        arguments.push_back({AMDC_ARG_VALUE, static_cast<char *>(extra[1]) + parameter->offset, parameter->size});
+        const void *value = static_cast<char *>(extra[1]) + parameter->offset;
+        // HIP ignores the value of a pointer to LDS, and gives it 4 bytes.
+        if (parameter->kind == AMDC_PARAMETER_LOCAL) {
+            value = &(addresses[arguments.size()] = (local_end + 15) & ~15u);
+            local_end = addresses[arguments.size()] + 4;
+        }
+        arguments.push_back({AMDC_ARG_VALUE, value, parameter->size});
     }
+    arguments.push_back({AMDC_ARG_LOCAL, nullptr, local_end - kernel->local_bytes + shared});
     AmdcMeasurement cost = {};
-    const char *name = amdc_code_kernel(f->module->code, f->index)->name;
-    AmdcError *error = amdc_launch(f->module->library, name, &grid, arguments.data(), arguments.size(), &cost);
+    AmdcError *error = amdc_launch(f->module->library, kernel->name, &grid, arguments.data(), arguments.size(), &cost);
     if (error) pending = status(error, hipErrorIllegalAddress);
     clock_nanoseconds += cost.nanoseconds;
     last_stream = stream;

@@ -19,7 +19,7 @@ static const char BAD[] = "kernel k() {\nentry:\n    v = frobnicate 1\n    retur
 
 int main(void) {
     const char *seven[] = {"n=7", NULL}, *unknown[] = {"speed=11", NULL}, *bare[] = {"cumode", NULL};
-    const char *narrow[] = {"wave-size=32", NULL}, *listing[] = {"listing=true", NULL};
+    const char *narrow[] = {"wave-size=32", NULL}, *listing[] = {"listing=true", "dot=true", "whole-groups=true", NULL};
     AmdcProgram *program = NULL;
     AmdcCompiler *compiler;
     AmdcCode *code = NULL;
@@ -42,13 +42,15 @@ int main(void) {
     FAILS(amdc_compile(compiler, program, "gfx803", narrow, &code), "gfx803");
     FAILS(amdc_code_read("\177ELF", 4, &code), "error");
     WORKS(amdc_compile(compiler, program, "gfx803", listing, &code));
-    (void)HOLDS(strstr(amdc_code_info(code)->listing, "s_endpgm"));
+    (void)HOLDS(strstr(amdc_code_info(code)->listing, "s_endpgm") && strstr(amdc_code_info(code)->dot, "digraph"));
+    (void)HOLDS(amdc_code_kernel(code, 0)->whole_groups == 1);
     (void)HOLDS(!amdc_code_kernel(code, 1) && !amdc_code_parameter(code, 0, 1) && !amdc_code_info(NULL));
 
     AmdcDevice *device;
     AmdcLibrary *library;
     AmdcBuffer *buffer;
     int value = 0;
+    FAILS(amdc_device_gpu(-2, "/no/such/library.so", NULL, &device), "no GPU -2");
     WORKS(amdc_device_interpreter("gfx803", &device));
     FAILS(amdc_library_load(device, code, &library), "interpreter");
     WORKS(amdc_library_jit(device, program, NULL, &library));

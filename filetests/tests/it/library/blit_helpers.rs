@@ -1,6 +1,7 @@
 //! The host's helpers for fills and copies.
 
-use amdc::{Blitter, Device, Jit, Rect};
+use amdc::blit::{Blitter, Rect};
+use amdc::{Device, Jit};
 
 use super::random_bytes;
 

@@ -1,6 +1,7 @@
 //! `std:winograd_conv` and its host helper, against a direct convolution on tensors that are laid out here.
 
-use amdc::{Buffer, Convolution, Device, Element, Jit, Layout, PostOp};
+use amdc::convolution::{Convolution, Element, Layout, PostOp};
+use amdc::{Buffer, Device, Jit};
 use half::f16;
 
 use super::emulators;

@@ -119,7 +119,7 @@ impl Convolution {
     }
 
     /// `std:winograd_conv`, with its parameters set for this convolution.
-    pub fn source(&self) -> Result<Source> {
+    fn module(&self) -> Result<Source> {
         let [batch, in_channels, height, width] = self.source_shape;
         let list = |item: fn((&str, f32, f32)) -> String| {
             self.post_ops.iter().map(|op| item(op.parameters())).collect::<Vec<_>>().join(",")
@@ -168,7 +168,7 @@ impl Convolution {
         let (sizes, vectors) = ([self.source_bytes()?, self.destination_bytes()?], self.channel_vectors()?);
         check_size("weights", weights, self.weights_bytes()?)?;
         // The module refuses shapes whose work space is too large, so that nothing below overflows.
-        let library = jit.load(&self.source()?.parse()?, &Options::default())?;
+        let library = jit.load(&self.module()?.parse()?, &Options::default())?;
         let stage = |name, items: usize| -> Result<_> {
             Ok((library.kernel(name)?, Grid::new([items.next_multiple_of(GROUP) as u32], [GROUP as u32])))
         };

@@ -17,7 +17,7 @@ One ARG for each explicit argument of the kernel:
   in:FILE, inout:FILE, out:FILE:BYTES   a buffer, read from or written to a file of raw bytes
   u32:7, i64:-1, f32:0.5, f16x2:1,0.5   a value; 0x gives its bits
   bytes:HEX                             a value of any type, by its bytes in memory order
-  local:BYTES                           LDS for a pointer argument
+  local:BYTES                           LDS for a pointer argument; after the last argument, for extern __shared__
   at:I+BYTES                            the address of argument I's buffer (from 0) plus an offset
   null                                  a null pointer
   image:in|inout|out:FORMAT:WxHxL:FILE  an image of packed texels, as in image:in:rgba8_unorm:64x64:a.bin";

@@ -119,14 +119,30 @@ impl Hip {
         ];
         let (grid, stream, extra) = (dispatch.grid, self.stream, extra.as_mut_ptr());
         let ([x, y, z], [width, height, depth]) = (grid.items, grid.group);
+        let (lds, none) = (dispatch.arguments.local_bytes, null_mut());
         // SAFETY: the buffer holds every explicit argument at its offset, and HIP copies it before it returns.
         self.call("launch the kernel", |api| unsafe {
             if grid.has_whole_groups() {
                 let (x, y, z) = (x / width, y / height, z / depth);
-                (api.launch_groups)(function, x, y, z, width, height, depth, 0, stream, null_mut(), extra)
+                (api.launch_groups)(function, x, y, z, width, height, depth, lds, stream, null_mut(), extra)
             } else {
-                let none = null_mut();
-                (api.launch_items)(function, x, y, z, width, height, depth, 0, stream, null_mut(), extra, none, none, 0)
+                let lds = lds as usize;
+                (api.launch_items)(
+                    function,
+                    x,
+                    y,
+                    z,
+                    width,
+                    height,
+                    depth,
+                    lds,
+                    stream,
+                    null_mut(),
+                    extra,
+                    none,
+                    none,
+                    0,
+                )
             }
         })
     }
@@ -156,6 +172,23 @@ impl Hip {
         // SAFETY: the module is loaded, and the name is a C string.
         self.call("find the kernel", |api| unsafe { (api.function)(&mut function, module, name.as_ptr()) })?;
         Ok((kernel.name.clone(), function))
+    }
+}
+
+/// HIP has no way to pass OpenCL's images. It points each LDS argument at 4 bytes of its own, whatever was passed, and
+/// adds the launch's LDS after the last; so one such argument works, if nothing else needs that LDS.
+fn check_arguments(dispatch: &Dispatch) -> Result<()> {
+    let arguments = &dispatch.kernel.arguments;
+    let of_kind = |kind| (0..arguments.len()).filter(move |&index| arguments[index].kind == kind);
+    if let Some(index) = of_kind(ArgumentKind::Image).next() {
+        return Err(Error::new(format!("HIP cannot pass argument {index}, which is an image"))
+            .with_help("pass the image's descriptor through a pointer"));
+    }
+    match of_kind(ArgumentKind::Local).collect::<Vec<_>>()[..] {
+        [] => Ok(()),
+        [only] if dispatch.arguments.local_arguments == [only] => Ok(()),
+        _ => Err(Error::new("HIP can pass a `ptr.local` only if it has a size and no other argument asks for LDS")
+            .with_help("divide one `ptr.local` in the kernel, or declare LDS in the module")),
     }
 }
 
@@ -216,11 +249,7 @@ impl Backend for Hip {
     }
 
     fn launch(&mut self, dispatch: &Dispatch, watch: Watch) -> Result<Measurement> {
-        let foreign = |kind| matches!(kind, ArgumentKind::Local | ArgumentKind::Image);
-        if let Some(index) = dispatch.kernel.arguments.iter().position(|argument| foreign(argument.kind)) {
-            return Err(Error::new(format!("HIP cannot pass argument {index}: it is LDS or an image, as in OpenCL"))
-                .with_help("declare LDS in the module, and pass an image's descriptor through a pointer"));
-        }
+        check_arguments(dispatch)?;
         match watch {
             Watch::Nothing => self.enqueue(dispatch).map(|()| Measurement::default()),
             Watch::Time => self.time(dispatch).map(|time| Measurement { time, ..Measurement::default() }),
