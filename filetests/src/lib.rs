@@ -1,3 +1,3 @@
-//! The filetests, fuzzers and benchmark of amdc.
+//! What amdc's tests against outside tools share.
 
 pub mod tools;

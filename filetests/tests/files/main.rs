@@ -11,9 +11,9 @@ use std::sync::{Arc, Mutex};
 
 use libtest_mimic::{Arguments, Trial};
 
-/// The examples and the self test's kernels are filetests too.
-const FOLDERS: [(&str, &str); 3] =
-    [("cases", ""), ("../examples", "examples/"), ("../runtime/harness/selftest", "selftest/")];
+/// What earlier releases wrote, the examples and the self test's kernels are filetests too.
+const FOLDERS: [(&str, &str); 4] =
+    [("cases", ""), ("stored", "stored/"), ("../examples", "examples/"), ("../runtime/harness/selftest", "selftest/")];
 
 fn files_in(folder: &Path) -> Vec<PathBuf> {
     let entries = folder.read_dir().unwrap_or_else(|error| panic!("{}: {error}", folder.display()));

@@ -6,3 +6,4 @@ mod encodings;
 mod library;
 mod llvm_export;
 mod memory_model;
+mod stored;

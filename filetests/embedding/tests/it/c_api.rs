@@ -40,6 +40,13 @@ fn the_example_runs_with_either_library() {
 }
 
 #[test]
+fn the_first_releases_functions_and_layouts_are_kept() {
+    if tools::available(&["cc"]) {
+        assert_eq!(build_and_run("filetests/stored/0.1/api.c", &shared_library_flags()), "");
+    }
+}
+
+#[test]
 fn misuse_is_an_error() {
     if tools::available(&["cc"]) {
         assert_eq!(build_and_run("filetests/embedding/tests/it/misuse.c", &shared_library_flags()), "");
