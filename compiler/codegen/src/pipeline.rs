@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use amdc_ir::{Error, FuncId, Function, KernelOptions, Module, Result};
 use amdc_isa::Target;
+use amdc_isa::code_object::KernelImage;
 
 use crate::abi::Mode;
 use crate::allocate::Allocator;
@@ -44,6 +45,8 @@ pub struct Options {
 pub struct Output {
     /// The code object.
     pub bytes: Vec<u8>,
+    /// What it says about each kernel.
+    pub kernels: Vec<KernelImage>,
     /// Its assembly text.
     pub listing: Option<String>,
     /// A Graphviz graph for each kernel.
@@ -104,11 +107,11 @@ impl Compiler {
             }
         }
         let Unit { data, object, listing, dot, mut observer, .. } = unit;
-        let bytes = object.finish(&data.bytes, data.align);
+        let (bytes, kernels) = object.finish_with_kernels(&data.bytes, data.align);
         let listing =
             listing.map(|listing| String::from_utf8_lossy(&listing.finish(&data.bytes, data.align)).into_owned());
         observer.after(Pass::Emit, &listing.as_deref().unwrap_or_default());
-        Ok(Output { bytes, listing, dot, notes, times: observer.times(), dump: observer.dump })
+        Ok(Output { bytes, kernels, listing, dot, notes, times: observer.times(), dump: observer.dump })
     }
 
     fn compile_kernel(&mut self, unit: &mut Unit, id: FuncId, mode: &Mode) -> Result<()> {
@@ -117,10 +120,10 @@ impl Compiler {
 
         let specialised = specialise(module, id, mode)?;
         observer.after(Pass::Specialise, &specialised.function);
-        let Simplified { mut function, facts } = simplify(specialised, module, mode)?;
+        let (Simplified { mut function, facts }, cfg) = simplify(specialised, module, mode)?;
         observer.after(Pass::Simplify, &function);
         let regions = Regions::new(&function, &facts);
-        let mut shape = shape::shape(&mut function, &regions, mode);
+        let mut shape = shape::shape(&mut function, &cfg, &regions, mode);
         unit.dot.iter_mut().for_each(|text| *text += &dot::draw(&function, &shape));
         observer.after(Pass::Shape, &function);
 

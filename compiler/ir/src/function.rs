@@ -3,10 +3,12 @@
 //! An instruction and its result are one [`Value`]. Constants and addresses live in no block and are interned, so two
 //! equal ones are the same value. Values and blocks that nothing reaches any more may stay in the tables.
 
+use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::{Flags, Kernel, Op, Pos, Type};
@@ -29,6 +31,17 @@ entity_impl!(Slot, "slot");
 /// A short list of values.
 pub type Values = SmallVec<[Value; 4]>;
 
+/// A copy of `values`. For the usual lengths it spares the call of `memcpy`.
+#[inline(always)]
+pub fn values_of(values: &[Value]) -> Values {
+    match *values {
+        [] => Values::new(),
+        [a] => Values::from_buf_and_len([a; 4], 1),
+        [a, b] => Values::from_buf_and_len([a, b, a, b], 2),
+        _ => Values::from_slice(values),
+    }
+}
+
 /// The definition of a value.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
@@ -46,8 +59,9 @@ pub struct Node {
 
 impl Node {
     /// A node without flags or position.
+    #[inline]
     pub fn new(op: Op, ty: Type, args: &[Value]) -> Node {
-        Node { op, ty, flags: Flags::NONE, args: Values::from_slice(args), pos: Pos::NONE }
+        Node { op, ty, flags: Flags::NONE, args: values_of(args), pos: Pos::NONE }
     }
 }
 
@@ -63,7 +77,7 @@ pub struct Edge {
 impl Edge {
     /// An edge to `block`.
     pub fn new(block: Block, args: &[Value]) -> Edge {
-        Edge { block, args: Values::from_slice(args) }
+        Edge { block, args: values_of(args) }
     }
 }
 
@@ -83,6 +97,7 @@ pub enum Terminator {
 
 impl Terminator {
     /// Its edges.
+    #[inline]
     pub fn edges(&self) -> &[Edge] {
         match self {
             Terminator::Jump(edge) => std::slice::from_ref(edge),
@@ -178,9 +193,8 @@ pub struct Function {
     pub blocks: PrimaryMap<Block, BlockData>,
     /// Every stack slot.
     pub slots: PrimaryMap<Slot, SlotData>,
-    /// Scalar constants have a table of their own, whose key is quick to hash.
-    constants: FxHashMap<(u64, Type), Value>,
-    interned: FxHashMap<(Op, Type, Values), Value>,
+    /// The values that live in no block.
+    interned: HashTable<Value>,
 }
 
 impl Function {
@@ -212,6 +226,7 @@ impl Function {
     }
 
     /// Adds an instruction at the end of `block`.
+    #[inline(always)]
     pub fn append(&mut self, block: Block, node: Node) -> Value {
         let value = self.values.push(node);
         self.blocks[block].insts.push(value);
@@ -221,14 +236,17 @@ impl Function {
     /// The one value for an operation that lives in no block.
     pub fn floating(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         debug_assert!(op.is_floating());
-        let values = &mut self.values;
-        if let Op::Const(bits) = op {
-            if self.constants.is_empty() {
-                self.constants.reserve(24);
-            }
-            return *self.constants.entry((bits, ty)).or_insert_with(|| values.push(Node::new(op, ty, &[])));
+        let (values, hash) = (&mut self.values, floating_hash(op, ty, args));
+        let is_it = |&value: &Value| values[value].ty == ty && values[value].op == op && *values[value].args == *args;
+        if let Some(&value) = self.interned.find(hash, is_it) {
+            return value;
         }
-        *self.interned.entry((op, ty, Values::from_slice(args))).or_insert_with(|| values.push(Node::new(op, ty, args)))
+        let value = values.push(Node::new(op, ty, args));
+        let rehash = |&value: &Value| floating_hash(values[value].op, values[value].ty, &values[value].args);
+        if self.interned.is_empty() {
+            self.interned.reserve(USUAL_CONSTANTS, rehash);
+        }
+        *self.interned.insert_unique(hash, value, rehash).get()
     }
 
     /// The constant with `bits`, cut to size, in every lane.
@@ -243,25 +261,43 @@ impl Function {
     }
 
     /// The type of `value`.
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.values[value].ty
     }
 
     /// The bits of `value`, if it is a scalar constant.
+    #[inline]
     pub fn as_const(&self, value: Value) -> Option<u64> {
         if let Op::Const(bits) = self.values[value].op { Some(bits) } else { None }
     }
 }
 
+/// Most kernels have no more, and then their table never grows.
+const USUAL_CONSTANTS: usize = 56;
+
+#[inline]
+fn floating_hash(op: Op, ty: Type, args: &[Value]) -> u64 {
+    let detail = match op {
+        Op::Const(bits) => bits,
+        Op::Global(global) => global.as_u32().into(),
+        Op::Stack(slot) => slot.as_u32().into(),
+        _ => FxBuildHasher.hash_one(args),
+    };
+    FxBuildHasher.hash_one((detail, ty))
+}
+
 impl Index<Value> for Function {
     type Output = Node;
 
+    #[inline]
     fn index(&self, value: Value) -> &Node {
         &self.values[value]
     }
 }
 
 impl IndexMut<Value> for Function {
+    #[inline]
     fn index_mut(&mut self, value: Value) -> &mut Node {
         &mut self.values[value]
     }
@@ -270,12 +306,14 @@ impl IndexMut<Value> for Function {
 impl Index<Block> for Function {
     type Output = BlockData;
 
+    #[inline]
     fn index(&self, block: Block) -> &BlockData {
         &self.blocks[block]
     }
 }
 
 impl IndexMut<Block> for Function {
+    #[inline]
     fn index_mut(&mut self, block: Block) -> &mut BlockData {
         &mut self.blocks[block]
     }

@@ -25,7 +25,9 @@ pub use build::module::build_module;
 pub use condition::{FloatCond, IntCond};
 pub use error::{Error, Result};
 pub use flags::Flags;
-pub use function::{Block, BlockData, Edge, Function, Node, Slot, SlotData, Terminator, Unroll, Value, Values};
+pub use function::{
+    Block, BlockData, Edge, Function, Node, Slot, SlotData, Terminator, Unroll, Value, Values, values_of,
+};
 pub use kernel::{ArgumentPlace, Kernel, KernelOptions, Parameter, Passing};
 pub use memory::{Access, Fence, Ordering, Scope, Space, Sync};
 pub use module::{Contents, FuncId, Global, GlobalId, Module};

@@ -3,6 +3,8 @@
 //! Arithmetic, comparisons and conversions work lane by lane on vectors. Integers wrap. Floats round to nearest even;
 //! which NaN an operation returns is unspecified. An "unspecified value" is some value of the type, and never a fault.
 
+use std::mem::discriminant;
+
 use crate::keyword::keywords;
 use crate::{Access, Fence, FloatCond, FuncId, GlobalId, IntCond, Slot};
 
@@ -60,13 +62,28 @@ macro_rules! ops {
         detailed { $($(#[$detailed_doc:meta])* $detailed:ident($detail:ty) = $detailed_word:literal,)* }
     ) => {
         /// What defines a value. Operands are listed in order; the result's type is the first one's unless stated.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, Eq)]
         pub enum Op {
             $($(#[$doc])* $plain,)*
             $($(#[$detailed_doc])* $detailed($detail),)*
         }
 
+        /// Unlike the derived one, this makes a comparison with a plain operation a test of one byte.
+        impl PartialEq for Op {
+            #[inline(always)]
+            fn eq(&self, other: &Op) -> bool {
+                discriminant(self) == discriminant(other) && (matches!(other, $(Op::$plain)|*) || self.has_details_of(other))
+            }
+        }
+
         impl Op {
+            fn has_details_of(&self, other: &Op) -> bool {
+                match (self, other) {
+                    $((Op::$detailed(own), Op::$detailed(others)) => own == others,)*
+                    _ => false,
+                }
+            }
+
             /// Every operation that is no more than its name.
             pub const PLAIN: &[Op] = &[$(Op::$plain),*];
 
@@ -370,11 +387,13 @@ pub struct Rmw {
 
 impl Op {
     /// Whether its value lives in no block, and so may be used anywhere.
+    #[inline]
     pub fn is_floating(self) -> bool {
         matches!(self, Op::Const(_) | Op::ConstVector | Op::Undef | Op::Global(_) | Op::Stack(_))
     }
 
     /// The access, if it has one.
+    #[inline]
     pub fn access(self) -> Option<Access> {
         match self {
             Op::Load(access) | Op::Store(access) | Op::Cmpxchg(access) => Some(access),
@@ -385,6 +404,7 @@ impl Op {
     }
 
     /// Whether it may change memory.
+    #[inline]
     pub fn writes_memory(self) -> bool {
         matches!(
             self,
@@ -393,11 +413,13 @@ impl Op {
     }
 
     /// Whether its result depends on memory.
+    #[inline]
     pub fn reads_memory(self) -> bool {
         matches!(self, Op::Load(_) | Op::Atomic(_) | Op::Cmpxchg(_) | Op::BufferLoad(_) | Op::ImageLoad | Op::Call(_))
     }
 
     /// Whether it must run even if nothing uses its result.
+    #[inline]
     pub fn has_effect(self) -> bool {
         match self {
             Op::Load(access) | Op::BufferLoad(access) => !access.is_plain(),
@@ -407,12 +429,14 @@ impl Op {
     }
 
     /// Whether it depends on which lanes run it together, so that no pass may move or merge it across control flow.
+    #[inline]
     pub fn is_convergent(self) -> bool {
         use Op::*;
         matches!(self, Ballot | BroadcastFirst | Broadcast | Shuffle | Reduce(_) | Scan(_) | Barrier | PerLane)
     }
 
     /// Whether its result depends on its operands alone, so that it may be moved, merged or run needlessly.
+    #[inline]
     pub fn is_pure(self) -> bool {
         !(self.has_effect() || self.reads_memory() || self.is_convergent() || matches!(self, Op::Param | Op::Result(_)))
     }

@@ -216,7 +216,10 @@ pub(crate) fn result_type(function: &Function, op: Op, flags: Flags, args: &[Val
         Yields::Like(role) => role.implied(main),
         Yields::Stated => stated,
     };
-    check_details(op, main, result, args.first().and_then(|&first| function.ty(first).space()))?;
+    // For arithmetic, the signature has said it all.
+    if !matches!((class, yields), (Class::Int | Class::Bits | Class::Float, Yields::Like(_))) {
+        check_details(op, main, result, args.first().and_then(|&first| function.ty(first).space()))?;
+    }
     if flags != Flags::NONE {
         check_flags(op, flags, main.is_float() || result.is_float())?;
     }

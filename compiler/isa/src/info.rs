@@ -386,17 +386,24 @@ pub struct OpInfo {
     pub name: &'static str,
     /// The family of encodings.
     pub format: Format,
+    pub(crate) unit: Unit,
     /// The types of the results.
     pub defs: [Type; 2],
     /// The types of the sources.
     pub srcs: [Type; 4],
     /// Implicit operands, and other facts.
     pub flags: Flags,
+    /// For a vector ALU instruction, the source that is a lane mask. One that reads VCC unnamed has it in slot 3.
+    pub mask_source: Option<u8>,
+    /// For a vector ALU instruction, the result that is a lane mask.
+    pub mask_result: Option<u8>,
     /// Its place in a regular family.
     pub kind: Kind,
     /// The opcode in each revision. A VALU instruction has that of its VOP3 form, which implies the short one.
     pub(crate) opcodes: [u16; Revision::COUNT],
     pub(crate) spans: &'static [Span],
+    /// The source slots up to the last that is used.
+    pub(crate) source_count: u8,
 }
 
 /// An instruction's opcode and mnemonic from one revision on, until the next span.
@@ -421,17 +428,13 @@ impl OpInfo {
     /// The unit that runs it.
     #[inline]
     pub const fn unit(&self) -> Unit {
-        self.format.unit()
+        self.unit
     }
 
     /// The source slots up to the last that is used.
     #[inline]
     pub const fn source_count(&self) -> usize {
-        let mut count = self.srcs.len();
-        while count > 0 && matches!(self.srcs[count - 1], Type::None) {
-            count -= 1;
-        }
-        count
+        self.source_count as usize
     }
 
     /// The source that is the old value of `defs[0]`, such as the accumulator of `v_fmac_f32`.

@@ -5,7 +5,8 @@ use std::fmt;
 use crate::info::ABSENT;
 use crate::table::ROWS;
 use crate::{
-    AtomicOp, Cond, Flags, Form, Format, Generation, Kind, Mods, Number, Op, OpInfo, Revision, Target, Type, Unit,
+    AtomicOp, Cond, Flags, Form, Format, Generation, Kind, Mods, Number, Op, OpInfo, Part, Revision, Target, Transfer,
+    Type, Unit,
 };
 
 /// A 32-bit VALU encoding.
@@ -101,6 +102,36 @@ static COMPARES: [[[Option<Op>; 15]; Number::Bf16x2 as usize + 1]; 4] = {
     table
 };
 
+/// The place of a plain load or store in a format's row of [`TRANSFERS`], if it has one.
+const fn transfer_column(kind: Kind) -> Option<usize> {
+    let (Kind::Load(transfer) | Kind::Store(transfer)) = kind else { return None };
+    let Transfer { bytes: bytes @ 0..=16, signed: false, part: Part::Whole, pair_stride: 0 } = transfer else {
+        return None;
+    };
+    Some(2 * bytes as usize + matches!(kind, Kind::Store(_)) as usize)
+}
+
+/// Whether another row has the same format and meaning, and is the usual one.
+const fn is_variant(info: &OpInfo) -> bool {
+    match info.format {
+        Format::Smem => matches!(info.srcs[crate::slot::BASE], Type::B128),
+        _ => info.loads() && matches!(info.defs[0], Type::None),
+    }
+}
+
+/// The plain loads and stores of each format, which selection asks for all the time.
+static TRANSFERS: [[Option<Op>; 34]; FORMATS] = {
+    let mut table = [[None; _]; _];
+    let mut index = ROWS.len();
+    while index > 0 {
+        index -= 1;
+        if let (Some(column), false) = (transfer_column(ROWS[index].kind), is_variant(&ROWS[index])) {
+            table[ROWS[index].format as usize][column] = Some(Op::ALL[index]);
+        }
+    }
+    table
+};
+
 impl Op {
     /// Its row of the table.
     #[inline]
@@ -134,18 +165,12 @@ impl Op {
     /// The load, store or atomic of a format with this meaning; ask [`Op::is_on`] whether a target has it.
     ///
     /// Of a DS atomic this is the form that returns the old value, and of a scalar load the one that takes an
-    /// address. [`Op::without_result`] and [`Op::scalar_buffer_load`] give the others.
+    /// address. [`Op::without_result`] gives an atomic that returns nothing.
     pub fn memory(format: Format, kind: Kind) -> Option<Op> {
-        let is_other_form = |info: &OpInfo| match format {
-            Format::Smem => info.srcs[crate::slot::BASE] == Type::B128,
-            _ => info.loads() && info.defs[0] == Type::None,
-        };
-        Op::find(format, |info| info.kind == kind && !is_other_form(info))
-    }
-
-    /// The `s_buffer_load_*` with this meaning.
-    pub fn scalar_buffer_load(kind: Kind) -> Option<Op> {
-        Op::find(Format::Smem, |info| info.kind == kind && info.srcs[crate::slot::BASE] == Type::B128)
+        match transfer_column(kind) {
+            Some(column) => TRANSFERS[format as usize][column],
+            None => Op::find(format, |info| info.kind == kind && !is_variant(info)),
+        }
     }
 
     /// The form of an atomic that takes no `defs[0]`: itself, except in DS, where a swap has none.
@@ -232,11 +257,24 @@ impl Op {
     }
 
     pub(crate) fn dual_opcode(self) -> Option<u8> {
-        DUAL_OPCODES.iter().find(|(op, _)| *op == self).map(|(_, opcode)| *opcode)
+        static BY_OP: [Option<u8>; Op::ALL.len()] = {
+            let (mut table, mut index) = ([None; _], 0);
+            while index < DUAL_OPCODES.len() {
+                table[DUAL_OPCODES[index].0 as usize] = Some(DUAL_OPCODES[index].1);
+                index += 1;
+            }
+            table
+        };
+        BY_OP[self as usize]
     }
 
     /// Whether the target can encode it in this form.
+    #[inline]
     pub fn has_form(self, form: Form, target: Target) -> bool {
+        if form == Form::Native { self.is_on(target) } else { self.has_other_form(form, target) }
+    }
+
+    fn has_other_form(self, form: Form, target: Target) -> bool {
         let info = self.info();
         let short = self.has_short_form(target);
         let only_short =

@@ -23,7 +23,10 @@ pub struct Wait {
 }
 
 fn stricter(a: Option<u8>, b: Option<u8>) -> Option<u8> {
-    a.into_iter().chain(b).min()
+    match (a, b) {
+        (Some(a), Some(b)) => Some(a.min(b)),
+        _ => a.or(b),
+    }
 }
 
 /// A count in a field whose largest value waits for nothing.
@@ -92,33 +95,46 @@ impl Wait {
 
     /// The fewest instructions that wait for this on the target; none if it waits for nothing.
     pub fn insts(self, target: Target) -> impl Iterator<Item = Inst> {
-        let single = |op, count: Option<u8>, limit| {
-            count.filter(|&count| count < limit).map(|count| Inst::with_imm(op, count.into()))
-        };
+        self.steps(target).into_iter().flatten().map(|(op, imm)| {
+            let mut inst = Inst::with_imm(op, imm);
+            inst.srcs[0] = if op == Op::s_waitcnt_vscnt { Operand::Null } else { Operand::None };
+            inst
+        })
+    }
+
+    /// The number of [`Wait::insts`].
+    pub fn inst_count(self, target: Target) -> usize {
+        self.steps(target).iter().flatten().count()
+    }
+
+    /// Each instruction, with its immediate.
+    fn steps(self, target: Target) -> [Option<(Op, u16)>; 5] {
+        let single =
+            |op, count: Option<u8>, limit| count.filter(|&count| count < limit).map(|count| (op, u16::from(count)));
         let limit = Wait::vector_limit(target);
-        let mut insts = [None; 5];
-        if target.has_split_counters() {
-            let mut load = single(Op::s_wait_loadcnt, self.load, limit);
-            let mut store = single(Op::s_wait_storecnt, self.store, limit);
-            let mut ds = single(Op::s_wait_dscnt, self.ds, Wait::ds_limit(target));
-            for (inst, op) in [(&mut load, Op::s_wait_loadcnt_dscnt), (&mut store, Op::s_wait_storecnt_dscnt)] {
-                if let Some(inst) = inst
-                    && let Some(ds) = ds.take()
-                {
-                    *inst = Inst::with_imm(op, inst.mods.imm << 8 | ds.mods.imm);
-                }
-            }
-            let km = single(Op::s_wait_kmcnt, self.km, Wait::km_limit(target));
-            insts = [load, store, ds, km, single(Op::s_wait_expcnt, self.exp, Wait::EXP_LIMIT)];
-        } else {
+        if !target.has_split_counters() {
             let imm = self.pack(target);
-            insts[0] = (imm != Wait::default().pack(target)).then(|| Inst::with_imm(Op::s_waitcnt, imm));
-            insts[1] = single(Op::s_waitcnt_vscnt, self.store.filter(|_| target.has_store_counter()), limit);
-            if let Some(store) = &mut insts[1] {
-                store.srcs[0] = Operand::Null;
+            let store = single(Op::s_waitcnt_vscnt, self.store.filter(|_| target.has_store_counter()), limit);
+            return [(imm != Wait::default().pack(target)).then_some((Op::s_waitcnt, imm)), store, None, None, None];
+        }
+        let mut load = single(Op::s_wait_loadcnt, self.load, limit);
+        let mut store = single(Op::s_wait_storecnt, self.store, limit);
+        let mut ds = single(Op::s_wait_dscnt, self.ds, Wait::ds_limit(target));
+        for (step, op) in [(&mut load, Op::s_wait_loadcnt_dscnt), (&mut store, Op::s_wait_storecnt_dscnt)] {
+            if let Some(step) = step
+                && let Some((_, ds)) = ds.take()
+            {
+                *step = (op, step.1 << 8 | ds);
             }
         }
-        insts.into_iter().flatten()
+        let km = single(Op::s_wait_kmcnt, self.km, Wait::km_limit(target));
+        [load, store, ds, km, single(Op::s_wait_expcnt, self.exp, Wait::EXP_LIMIT)]
+    }
+
+    /// Whether it waits for nothing.
+    #[inline]
+    pub fn is_none(&self) -> bool {
+        self.load.is_none() & self.store.is_none() & self.ds.is_none() & self.km.is_none() & self.exp.is_none()
     }
 
     /// What an instruction waits for, if it is a wait on these counters with a constant count.

@@ -23,19 +23,14 @@ pub(crate) struct Contents {
     pub pass_times: Vec<(&'static str, Duration)>,
 }
 
-impl Contents {
-    pub fn read(bytes: Vec<u8>) -> Result<Contents> {
-        let file = amdc_isa::code_object::CodeObject::read(&bytes).map_err(|error| Error::new(error.to_string()))?;
-        let target = file.target;
-        let kernels = file.kernels.into_iter().map(|kernel| KernelInfo::compiled(kernel, target)).collect();
-        Ok(Contents { bytes, target: public_target(target), kernels, ..Contents::default() })
-    }
-}
-
 impl CodeObject {
     /// Reads and checks the contents of a `.hsaco` file, amdc's or LLVM's.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<CodeObject> {
-        Ok(CodeObject(Arc::new(Contents::read(bytes)?)))
+        let file = amdc_isa::code_object::CodeObject::read(&bytes).map_err(|error| Error::new(error.to_string()))?;
+        let target = file.target;
+        let kernels = file.kernels.into_iter().map(|it| KernelInfo::compiled(it.metadata, it.code_size as u32, target));
+        let (kernels, target) = (kernels.collect(), public_target(target));
+        Ok(CodeObject(Arc::new(Contents { bytes, target, kernels, ..Contents::default() })))
     }
 
     /// The ELF file, as `hipModuleLoadData` takes it.
@@ -73,7 +68,7 @@ impl CodeObject {
         self.0.dump.as_deref()
     }
 
-    /// Each pass with its time, if the options asked for that.
+    /// Each pass with its time, if the options asked for that. The passes may change in any release.
     pub fn pass_times(&self) -> &[(&'static str, Duration)] {
         &self.0.pass_times
     }

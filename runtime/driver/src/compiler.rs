@@ -3,10 +3,12 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use amdc_isa::code_object::KernelImage;
+
 use crate::code_object::Contents;
 use crate::program::{locate, module};
 use crate::target::isa_target;
-use crate::{CodeObject, Options, Program, Result, Target};
+use crate::{CodeObject, KernelInfo, Options, Program, Result, Target};
 
 /// Compiles programs. Keep one: it reuses its memory from kernel to kernel, and threads may share it.
 ///
@@ -31,21 +33,22 @@ impl Compiler {
         self.idle().push(compiler);
 
         let output = output.map_err(|error| locate(program, &error))?;
-        let mut contents = Contents::read(output.bytes)?;
         // The kernels keep their order, though some may have been left out.
         let mut functions = module(program).kernels().map(|(_, function)| function);
-        for kernel in &mut contents.kernels {
-            if let Some(function) = functions.find(|function| function.name == kernel.name) {
-                kernel.add_types(function);
-            }
-        }
+        let describe = |image: KernelImage| {
+            let mut kernel = KernelInfo::compiled(image.metadata, image.code.len() as u32, isa_target(target));
+            functions.find(|function| function.name == kernel.name).inspect(|function| kernel.add_types(function));
+            kernel
+        };
         Ok(CodeObject(Arc::new(Contents {
+            bytes: output.bytes,
+            target,
+            kernels: output.kernels.into_iter().map(describe).collect(),
             notes: output.notes,
             listing: output.listing,
             dot: output.dot,
             dump: output.dump,
             pass_times: output.times,
-            ..contents
         })))
     }
 

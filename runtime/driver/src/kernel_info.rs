@@ -3,7 +3,7 @@
 use std::fmt;
 
 use amdc_ir::{Function, Passing, Space};
-use amdc_isa::code_object::{self, AddressSpace, ValueKind};
+use amdc_isa::code_object::{self, AddressSpace, KernelMetadata, ValueKind};
 use amdc_isa::{Usage, WaveSize};
 
 use crate::program::{locate, module};
@@ -94,8 +94,7 @@ impl fmt::Display for ArgumentInfo {
 }
 
 impl KernelInfo {
-    pub(crate) fn compiled(kernel: code_object::Kernel, target: amdc_isa::Target) -> KernelInfo {
-        let metadata = kernel.metadata;
+    pub(crate) fn compiled(metadata: KernelMetadata, code_bytes: u32, target: amdc_isa::Target) -> KernelInfo {
         let group_size = metadata.required_workgroup_size;
         let usage = Usage {
             vgprs: metadata.vgpr_count,
@@ -114,7 +113,7 @@ impl KernelInfo {
             whole_groups: metadata.uniform_workgroup_size,
             local_bytes: metadata.group_segment_size,
             scratch_bytes: metadata.private_segment_size,
-            code_bytes: kernel.code_size as u32,
+            code_bytes,
             sgprs: metadata.sgpr_count,
             vgprs: metadata.vgpr_count,
             sgpr_spills: metadata.sgpr_spill_count,

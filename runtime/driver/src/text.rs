@@ -92,5 +92,5 @@ pub fn normalise(mut text: String) -> String {
     if text.starts_with('\u{feff}') {
         text.remove(0);
     }
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+    if memchr::memchr(b'\r', text.as_bytes()).is_some() { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
 }

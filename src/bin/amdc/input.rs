@@ -22,7 +22,7 @@ pub struct Input {
     pub defines: Vec<(String, String)>,
 }
 
-/// Each is a default, for the kernels that do not say otherwise.
+// Each is a default, for the kernels that do not say otherwise.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Defaults for kernels")]
 pub struct KernelFlags {

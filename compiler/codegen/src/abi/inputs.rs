@@ -18,10 +18,14 @@ impl HiddenSet {
         self.0 |= 1 << hidden as u32;
     }
 
-    /// Adds all that overlap these bytes of the block of hidden arguments.
-    pub fn insert_bytes(&mut self, bytes: std::ops::Range<u32>) {
-        let overlaps = |hidden: &&Hidden| hidden.offset() < bytes.end && bytes.start < hidden.offset() + hidden.size();
-        Hidden::ALL.iter().filter(overlaps).for_each(|&hidden| self.insert(hidden));
+    /// All that overlap these dwords of the block of hidden arguments, given as one bit each.
+    pub fn in_dwords(dwords: u64) -> HiddenSet {
+        let mut set = HiddenSet::default();
+        for &hidden in Hidden::ALL {
+            let covered = (1 << hidden.size().div_ceil(4)) - 1;
+            set.0 |= u32::from(dwords >> (hidden.offset() / 4) & covered != 0) << hidden as u32;
+        }
+        set
     }
 
     /// Its members, by rising offset.

@@ -3,9 +3,12 @@
 use super::rows::{Row, Rows, Start};
 use super::segments::{Point, Segment, Segments};
 
+/// Room is made for this many registers at a time.
+const GROWTH: usize = 8;
+
 #[derive(Default)]
 pub struct Board {
-    /// The registers below the top, one after another.
+    /// At least the registers below the top, one after another.
     bits: Vec<u64>,
     words: usize,
     top: u16,
@@ -15,6 +18,12 @@ pub struct Board {
 fn span(segment: Segment) -> ((usize, u64), (usize, u64)) {
     let last = segment.to - 1;
     (((segment.from / 64) as usize, !0 << (segment.from % 64)), ((last / 64) as usize, !0 >> (63 - last % 64)))
+}
+
+/// The word in which `live` starts, with the bits that its first segment covers there.
+fn first_word(live: &Segments) -> (usize, u64) {
+    let ((first, head), (last, tail)) = span(live.as_slice()[0]);
+    (first, if first == last { head & tail } else { head })
 }
 
 impl Board {
@@ -51,7 +60,9 @@ impl Board {
     pub fn take(&mut self, register: u16, live: &Segments) {
         if register >= self.top {
             self.top = register + 1;
-            self.bits.resize(usize::from(self.top) * self.words, 0);
+            if self.bits.len() < usize::from(self.top) * self.words {
+                self.bits.resize(usize::from(self.top).next_multiple_of(GROWTH) * self.words, 0);
+            }
         }
         let bits = &mut self.bits[usize::from(register) * self.words..];
         for &segment in live.as_slice() {
@@ -60,7 +71,9 @@ impl Board {
                 bits[first] |= head & tail;
             } else {
                 bits[first] |= head;
-                bits[first + 1..last].fill(!0);
+                if first + 1 < last {
+                    bits[first + 1..last].fill(!0);
+                }
                 bits[last] |= tail;
             }
         }
@@ -69,8 +82,7 @@ impl Board {
     /// Takes the lowest register that is free throughout `live`, which is not empty.
     pub fn fit(&mut self, live: &Segments) -> u16 {
         // Nearly every register that will not do is taken in the word where the life starts.
-        let ((first, head), (last, tail)) = span(live.as_slice()[0]);
-        let start = if first == last { head & tail } else { head };
+        let (first, start) = first_word(live);
         let is_free = |&register: &u16| {
             self.bits[usize::from(register) * self.words + first] & start == 0 && self.is_free(register, live)
         };
@@ -84,7 +96,15 @@ impl Board {
         let mut base = 0;
         if let Start::Aligned { modulus, rest } = row.start {
             base = u16::from(rest);
-            while !row.cells.iter().zip(base..).all(|(&cell, register)| self.is_free(register, rows.live(cell))) {
+            // As in `fit`, one word of one cell rules out most places.
+            let lives = (0..).zip(&row.cells).map(|(index, &cell)| (index, rows.live(cell)));
+            let probe = lives.clone().find(|(_, live)| !live.is_empty()).map(|(index, live)| (index, first_word(live)));
+            let is_ruled_out = |base: u16| {
+                probe.is_some_and(|(index, (word, bits))| {
+                    self.bits.get(usize::from(base + index) * self.words + word).is_some_and(|taken| taken & bits != 0)
+                })
+            };
+            while is_ruled_out(base) || !lives.clone().all(|(index, live)| self.is_free(base + index, live)) {
                 base += u16::from(modulus);
             }
         }

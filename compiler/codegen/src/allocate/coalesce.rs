@@ -4,7 +4,6 @@
 
 use std::cmp::Reverse;
 
-use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use super::problem::{Gather, Move, Problem, Source};
@@ -85,14 +84,14 @@ impl Problem {
                     self.gathers[index].first = first.into();
                     return;
                 }
-                let cells: SmallVec<[Cell; 4]> = pending.iter().map(|_| self.rows.new_cell()).collect();
-                self.gathers[index].first = cells[0].into();
-                let first = cells[0];
-                self.rows.new_row(cells, Start::multiple_of(gather.alignment));
+                let first = self.rows.next_cell();
+                pending.iter().for_each(|_| _ = self.rows.new_cell());
+                self.gathers[index].first = first.into();
+                self.rows.new_row(first, pending.len(), Start::multiple_of(gather.alignment));
                 first
             }
         };
-        let places: Cells = (0..pending.len()).map(|lane| Cell::new(first.index() + lane)).collect();
+        let places: Cells = first.and_following(pending.len()).collect();
         for (&place, _) in places.iter().zip(&pending).filter(|(_, value)| value.is_some()) {
             self.rows.live_mut(place).insert(gather.step.operand_copy());
         }
@@ -169,7 +168,7 @@ impl Problem {
     /// Ends each life where its register is last read, now that it is known which uses read copies.
     fn trim(&mut self) {
         for &(first, width) in &self.constants {
-            let cells = (0..width.into()).map(|lane: usize| Cell::new(first.index() + lane));
+            let cells = first.and_following(width.into());
             if cells.clone().all(|cell| self.values[cell].needed == 0) {
                 for cell in cells {
                     self.values[cell].dropped = true;

@@ -50,7 +50,9 @@ pub fn run<R>(function: &impl Function, env: &MachineEnv, read: impl FnOnce(&Out
 /// One window's problem. Its instructions are only the moments at which some life ends after another has begun.
 #[derive(Default)]
 pub struct Window {
-    /// For each point: first whether lives start or end there, then its instruction.
+    /// For each 64 points: those where lives start, and those where they end.
+    events: Vec<[u64; 2]>,
+    /// The instruction of each such point.
     inst_at: Vec<u32>,
     /// The operands of instruction `i` are at `bounds[i]..bounds[i + 1]`.
     bounds: Vec<u32>,
@@ -106,20 +108,24 @@ impl Window {
 
     /// Fills `inst_at`, and returns the number of instructions.
     fn number<'a>(&mut self, points: Point, segments: impl Iterator<Item = &'a Segment>) -> usize {
-        const STARTS: u32 = 1;
-        const ENDS: u32 = 2;
-        self.inst_at.clear();
-        self.inst_at.resize(points as usize + 1, 0);
-        for segment in segments {
-            self.inst_at[segment.from as usize] |= STARTS;
-            self.inst_at[segment.to as usize] |= ENDS;
-        }
+        self.events.clear();
+        self.events.resize(points as usize / 64 + 1, [0; 2]);
+        self.inst_at.resize(self.inst_at.len().max(points as usize + 1), 0);
+        segments.for_each(|segment| {
+            self.events[segment.from as usize / 64][0] |= 1 << (segment.from % 64);
+            self.events[segment.to as usize / 64][1] |= 1 << (segment.to % 64);
+        });
         let (mut inst, mut started) = (0, false);
-        for slot in &mut self.inst_at {
-            let ends = *slot & ENDS != 0;
-            inst += u32::from(ends & started);
-            started = (started & !ends) | (*slot & STARTS != 0);
-            *slot = inst;
+        for (&[starts, ends], insts) in self.events.iter().zip(self.inst_at.chunks_mut(64)) {
+            let mut left = starts | ends;
+            while left != 0 {
+                let at = left.trailing_zeros();
+                let one_ends = ends >> at & 1 != 0;
+                inst += u32::from(one_ends & started);
+                started = (started & !one_ends) | (starts >> at & 1 != 0);
+                insts[at as usize] = inst;
+                left &= left - 1;
+            }
         }
         inst as usize + 1
     }

@@ -4,7 +4,7 @@
 //! in a loop that the definition is outside of counts as one at the loop's end. Blocks in between that lead to no use
 //! are holes. They are found exactly in the last [`EXACT_BLOCKS`] of a life; before those the value counts as live.
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::PackedOption;
 
 use super::problem::{Problem, Value};
 use super::rows::Cell;
@@ -21,13 +21,21 @@ struct FarUse {
     previous: Option<u32>,
 }
 
+/// What is asked about a block again and again.
+struct Edges {
+    /// One that is missing is the entry, into which nothing lives.
+    successors: [u32; 2],
+    latch: PackedOption<Block>,
+}
+
 #[derive(Default)]
 pub struct Liveness {
+    edges: Vec<Edges>,
     far_uses: Vec<FarUse>,
     /// The first and last block of the loops around the block being scanned, outermost first.
     loops: Vec<(u32, u32)>,
     /// For each block, the value that was last found live into it.
-    live_in: Vec<Option<Cell>>,
+    live_in: Vec<PackedOption<Cell>>,
     /// The segments of one value, last first.
     found: Vec<Segment>,
     wide_loads: Vec<(Cell, usize)>,
@@ -35,16 +43,21 @@ pub struct Liveness {
 
 impl Liveness {
     pub fn reset(&mut self, kernel: &Kernel) {
+        self.edges.clear();
         self.far_uses.clear();
         self.loops.clear();
         self.wide_loads.clear();
         self.live_in.clear();
-        self.live_in.resize(kernel.blocks.len(), None);
+        self.live_in.resize(kernel.blocks.len(), None.into());
     }
 
     pub fn enter(&mut self, block: Block, data: &BlockData) {
         while self.loops.pop_if(|&mut (_, last)| last < block.as_u32()).is_some() {}
-        self.loops.extend(data.latch.map(|latch| (block.as_u32(), latch.as_u32())));
+        if let Some(latch) = data.latch {
+            self.loops.push((block.as_u32(), latch.as_u32()));
+        }
+        let successor = |side: usize| data.terminator.successors().get(side).map_or(0, |next| next.as_u32());
+        self.edges.push(Edges { successors: [successor(0), successor(1)], latch: data.latch.into() });
     }
 
     pub fn far_use(&mut self, value: &mut Value, block: Block, end: Point) {
@@ -69,16 +82,16 @@ impl Liveness {
     pub fn finish(&mut self, kernel: &Kernel, problem: &mut Problem) {
         self.keep_unread_dwords(problem);
         for cell in problem.values.keys() {
-            let value = problem.values[cell];
-            if value.far_use.is_none() {
-                problem.rows.live_mut(cell).insert(Segment { from: value.start, to: value.end });
+            let Value { start, end, far_use, .. } = problem.values[cell];
+            let Some(far_use) = far_use else {
+                problem.rows.live_mut(cell).insert(Segment { from: start, to: end });
                 continue;
-            }
-            self.find_segments(kernel, problem, cell);
+            };
+            self.find_segments(problem, cell);
             let live = problem.rows.live_mut(cell);
             self.found.iter().rev().for_each(|&segment| live.insert(segment));
             problem.values[cell].end = self.found[0].to;
-            let last = self.far_uses[value.far_use.unwrap_or_default() as usize].block;
+            let last = self.far_uses[far_use as usize].block;
             problem.values[cell].last_block_start = problem.block_starts[last as usize].start();
         }
         for (block, data) in kernel.blocks.iter() {
@@ -96,7 +109,7 @@ impl Liveness {
     fn keep_unread_dwords(&self, problem: &mut Problem) {
         for &(first, width) in &self.wide_loads {
             let block_end = problem.block_starts[problem.values[first].block as usize + 1].start();
-            let cells = (first.index()..first.index() + width).map(Cell::new);
+            let cells = first.and_following(width);
             let uses = cells.clone().map(|cell| problem.values[cell].first_use).filter(|&end| end != 0);
             let arrival = uses.min().unwrap_or(block_end);
             for cell in cells {
@@ -108,17 +121,19 @@ impl Liveness {
         }
     }
 
-    fn find_segments(&mut self, kernel: &Kernel, problem: &Problem, cell: Cell) {
+    fn find_segments(&mut self, problem: &Problem, cell: Cell) {
         let value = &problem.values[cell];
         let start_of = |block: u32| problem.block_starts[block as usize].start();
         let mut next_use = value.far_use.map(|index| &self.far_uses[index as usize]);
         let last = next_use.map_or(value.block, |far| far.block);
         let inexact = value.block.max(last.saturating_sub(EXACT_BLOCKS));
-        let lives_out = |live_in: &[Option<Cell>], block: u32| {
-            kernel[Block::from_u32(block)].terminator.successors().iter().any(|&next| match next.as_u32() {
-                ahead if ahead > block => live_in[next.index()] == Some(cell),
-                header => value.block < header && header <= inexact,
-            })
+        let lives_out = |live_in: &[PackedOption<Cell>], block: u32| {
+            let is_live_at = |next: u32| match next > block {
+                true => live_in[next as usize] == cell.into(),
+                false => value.block < next && next <= inexact,
+            };
+            let [first, second] = self.edges[block as usize].successors;
+            is_live_at(first) | is_live_at(second)
         };
         self.found.clear();
         for block in (inexact + 1..=last).rev() {
@@ -131,8 +146,8 @@ impl Liveness {
                 Some(far) => far.end.unwrap_or(start_of(block + 1)),
                 None => continue,
             };
-            self.live_in[block as usize] = Some(cell);
-            if let Some(latch) = kernel[Block::from_u32(block)].latch {
+            self.live_in[block as usize] = cell.into();
+            if let Some(latch) = self.edges[block as usize].latch.expand() {
                 end = start_of(latch.as_u32() + 1);
             }
             while let Some(covered) = self.found.pop_if(|later| later.from <= end) {

@@ -6,7 +6,7 @@ use cranelift_entity::EntityRef;
 
 use super::internal_error;
 use super::scan::Entry;
-use crate::abi::{self, Inputs, Mode, Needs};
+use crate::abi::{self, HiddenSet, Inputs, Mode, Needs};
 use crate::mir::{Bank, Block, Input, Inst, Kernel, Kind, Operand, Terminator, Test};
 use crate::physical::{self, Item};
 
@@ -27,12 +27,7 @@ fn needs(kernel: &Kernel) -> Needs {
             Input::LocalId(_) => {}
         }
     }
-    let mut dwords = kernel.hidden_dwords;
-    while dwords != 0 {
-        let byte = 4 * dwords.trailing_zeros();
-        needs.hidden.insert_bytes(byte..byte + 4);
-        dwords &= dwords - 1;
-    }
+    needs.hidden = HiddenSet::in_dwords(kernel.hidden_dwords);
     needs
 }
 
@@ -114,37 +109,45 @@ fn landings(kernel: &Kernel) -> Vec<Block> {
     landing
 }
 
+#[inline]
 fn lower_inst(kernel: &Kernel, inst: &Inst, mode: &Mode, items: &mut Vec<Item>) -> Result<()> {
     let mut is_physical = true;
     let mut physical = |operand| match operand {
         Operand::Fixed(fixed) => fixed,
         _ => {
-            is_physical &= operand == Operand::None;
+            is_physical &= operand.is_none();
             isa::Operand::None
         }
     };
     let (defs, mut srcs) = (inst.defs.map(&mut physical), inst.srcs.map(&mut physical));
-    let item = match (inst.kind, defs[0]) {
-        _ if !is_physical => None,
+    match (inst.kind, defs[0]) {
+        _ if !is_physical => return Err(unallocated(kernel, inst)),
         (Kind::Op(Op::v_swap_b32), a) if !Op::v_swap_b32.is_on(mode.target) => {
             let xor = |to, from| Item::Inst(isa::Inst::new(Op::v_xor_b32, &[to], &[from, to]));
-            items.extend([xor(a, defs[1]), xor(defs[1], a)]);
-            Some(xor(a, defs[1]))
+            items.extend([xor(a, defs[1]), xor(defs[1], a), xor(a, defs[1])]);
         }
         (Kind::Op(op), _) => {
             if op.info().has(Flags::READS_VCC) {
                 srcs[3] = isa::Operand::None;
             }
             let lowered = isa::Inst { op, form: inst.form, defs, srcs, mods: inst.mods };
-            Some(inst.memory.map_or(Item::Inst(lowered), |memory| Item::Memory(lowered, memory.access, memory.space)))
+            match inst.memory {
+                Some(memory) => items.push(Item::Memory(lowered, memory.access, memory.space)),
+                None => items.push(Item::Inst(lowered)),
+            }
         }
-        (Kind::Fence(fence), _) => Some(Item::Fence(fence)),
-        (Kind::Barrier, _) => Some(Item::Barrier),
-        (Kind::DataAddress(offset), isa::Operand::Sgpr(sgpr, _)) => Some(Item::DataAddress { sgpr, offset }),
-        (Kind::GwsInit, _) => Some(Item::GwsInit(srcs[0])),
-        (Kind::DataAddress(_) | Kind::Spill(_) | Kind::Reload(_) | Kind::Undefined(_), _) => None,
-    };
-    let unallocated = || internal_error(kernel, format_args!("`{}` is left", kernel.inst_text(inst)));
-    items.push(item.ok_or_else(unallocated)?);
+        (Kind::Fence(fence), _) => items.push(Item::Fence(fence)),
+        (Kind::Barrier, _) => items.push(Item::Barrier),
+        (Kind::DataAddress(offset), isa::Operand::Sgpr(sgpr, _)) => items.push(Item::DataAddress { sgpr, offset }),
+        (Kind::GwsInit, _) => items.push(Item::GwsInit(srcs[0])),
+        (Kind::DataAddress(_) | Kind::Spill(_) | Kind::Reload(_) | Kind::Undefined(_), _) => {
+            return Err(unallocated(kernel, inst));
+        }
+    }
     Ok(())
+}
+
+#[cold]
+fn unallocated(kernel: &Kernel, inst: &Inst) -> Error {
+    internal_error(kernel, format_args!("`{}` is left", kernel.inst_text(inst)))
 }

@@ -6,7 +6,7 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 
 use super::rows::{Cell, Rows};
 use super::segments::{Point, Step};
-use crate::mir::{Bank, Block, Kernel, Operand, Reg};
+use crate::mir::{Bank, Block, InstId, Kernel, Operand, Reg};
 
 /// The number that stands for the low dword of VCC among the SGPRs. The high dword has the next.
 pub const VCC: u16 = 106;
@@ -143,6 +143,8 @@ pub struct Problem {
     pub affinities: Vec<(Cell, Cell)>,
     /// The first value and the width of each constant.
     pub constants: Vec<(Cell, u8)>,
+    /// Empty, and kept for its memory.
+    pub spare_list: Vec<InstId>,
 }
 
 impl Problem {

@@ -2,6 +2,8 @@
 //!
 //! Instructions keep their ids. Afterwards no block has a parameter of that file.
 
+use std::ops::Range;
+
 use amdc_isa::{self as isa, Op, WaveSize};
 
 use super::copies::ParallelCopy;
@@ -13,12 +15,13 @@ use crate::mir::{Bank, Block, Inst, InstId, Kernel, Kind, Operand, Reg, Terminat
 
 /// `top` is the number of registers that the cells took. Marks undefined arguments for the checker if `checked`.
 pub fn rewrite(kernel: &mut Kernel, file: File, problem: &mut Problem, top: u16, checked: bool) {
-    let (out, copy) = (Vec::new(), ParallelCopy::default());
+    let (out, copy) = (std::mem::take(&mut problem.spare_list), ParallelCopy::default());
     let mut rewriter = Rewriter { kernel, file, problem, top, checked, out, copy, step: Step(0), gathers: 0, moves: 0 };
     for block in rewriter.kernel.blocks.keys() {
         rewriter.block(block);
     }
-    for data in kernel.blocks.values_mut() {
+    problem.spare_list = rewriter.out;
+    for data in kernel.blocks.values_mut().filter(|data| !data.params.is_empty()) {
         data.params.retain(|&mut param| problem.value(param).is_none());
     }
 }
@@ -40,14 +43,23 @@ struct Rewriter<'a> {
 
 impl Rewriter<'_> {
     fn block(&mut self, block: Block) {
-        let insts = std::mem::take(&mut self.kernel[block].insts);
-        self.out.clear();
-        self.out.reserve(insts.len());
+        let mut insts = std::mem::take(&mut self.kernel[block].insts);
         for &inst in &insts {
             let gathers = self.begin_step();
             self.inst(inst, gathers);
         }
         let gathers = self.begin_step();
+        if !self.kernel.terminator_uses(&self.kernel[block].terminator).is_empty()
+            || self.kernel[block].terminator.mask().is_some()
+        {
+            self.terminator(block, gathers);
+        }
+        insts.clear();
+        insts.append(&mut self.out);
+        self.kernel[block].insts = insts;
+    }
+
+    fn terminator(&mut self, block: Block, gathers: Range<usize>) {
         let mut terminator = std::mem::take(&mut self.kernel[block].terminator);
         if let Some(mask) = terminator.mask_mut().filter(|_| self.file.bank == Bank::Scalar) {
             let source = self.operand(*mask, gathers);
@@ -67,7 +79,6 @@ impl Rewriter<'_> {
             });
         }
         self.kernel[block].terminator = terminator;
-        self.kernel[block].insts = std::mem::replace(&mut self.out, insts);
     }
 
     fn emit(&mut self, inst: Inst) {
@@ -80,9 +91,21 @@ impl Rewriter<'_> {
     }
 
     /// Emits the next step's copies, and returns its gathers.
-    fn begin_step(&mut self) -> std::ops::Range<usize> {
-        let (step, first_move, first_gather) = (self.step, self.moves, self.gathers);
+    #[inline]
+    fn begin_step(&mut self) -> Range<usize> {
+        let (step, first_gather) = (self.step, self.gathers);
         self.step.0 += 1;
+        if self.problem.moves.get(self.moves).is_some_and(|each| each.step == step) {
+            self.copy_before(step);
+        }
+        while self.problem.gathers.get(self.gathers).is_some_and(|gather| gather.step == step) {
+            self.gathers += 1;
+        }
+        first_gather..self.gathers
+    }
+
+    #[inline(never)]
+    fn copy_before(&mut self, step: Step) {
         while let Some(&each) = self.problem.moves.get(self.moves).filter(|each| each.step == step) {
             self.moves += 1;
             let to = self.register(each.to);
@@ -94,44 +117,56 @@ impl Rewriter<'_> {
                 }
             }
         }
-        if self.moves > first_move {
-            self.copy.resolve(self.file, self.top, &mut |inst| self.out.push(self.kernel.insts.push(inst)));
-        }
-        self.gathers += self.problem.gathers[first_gather..].iter().take_while(|gather| gather.step == step).count();
-        first_gather..self.gathers
+        self.copy.resolve(self.file, self.top, &mut |inst| self.out.push(self.kernel.insts.push(inst)));
     }
 
-    #[inline]
-    fn operand(&mut self, operand: Operand, gathers: std::ops::Range<usize>) -> Operand {
+    /// What replaces `operand`, if it is of this file.
+    #[inline(always)]
+    fn replacement(&mut self, operand: Operand, gathers: Range<usize>) -> Option<Operand> {
         match operand {
-            Operand::WaveTemp(index) => self.file.registers(self.top + u16::from(index), 1),
-            _ if self.file.holds(self.kernel, operand) => self.allocated(operand, gathers),
-            _ => operand,
+            Operand::None | Operand::Fixed(_) => None,
+            Operand::WaveTemp(index) => Some(self.file.registers(self.top + u16::from(index), 1)),
+            _ => self.file.holds(self.kernel, operand).then(|| self.allocated(operand, gathers)),
         }
     }
 
-    fn allocated(&mut self, operand: Operand, gathers: std::ops::Range<usize>) -> Operand {
+    fn operand(&mut self, operand: Operand, gathers: Range<usize>) -> Operand {
+        self.replacement(operand, gathers).unwrap_or(operand)
+    }
+
+    fn allocated(&mut self, operand: Operand, gathers: Range<usize>) -> Operand {
+        let (cell, width) = match operand {
+            Operand::Reg(reg) if gathers.is_empty() => (self.problem.value(reg), 1),
+            _ => {
+                let cell = self.problem.first_cell(self.kernel, &self.problem.gathers[gathers], &operand);
+                (cell, self.kernel.regs(&operand).len())
+            }
+        };
         // An operand without a cell is undefined, so any register will do.
-        let cell = self.problem.first_cell(self.kernel, &self.problem.gathers[gathers], &operand);
-        let first = cell.map_or(0, |cell| self.register(cell));
-        self.file.registers(first, self.kernel.regs(&operand).len())
+        self.file.registers(cell.map_or(0, |cell| self.register(cell)), width)
     }
 
-    fn inst(&mut self, id: InstId, gathers: std::ops::Range<usize>) {
-        let first_result = self.kernel.regs(&self.kernel[id].defs[0]).first().and_then(|&reg| self.problem.value(reg));
-        if first_result.is_some_and(|value| self.problem.values[value].dropped) {
-            return;
+    fn inst(&mut self, id: InstId, gathers: Range<usize>) {
+        // Only a move of a constant is ever dropped.
+        if let Operand::Fixed(_) = self.kernel[id].srcs[0] {
+            let result = self.kernel.regs(&self.kernel[id].defs[0]).first().and_then(|&reg| self.problem.value(reg));
+            if result.is_some_and(|value| self.problem.values[value].dropped) {
+                return;
+            }
         }
-        let is_virtual = |operand: Operand| !matches!(operand, Operand::None | Operand::Fixed(_));
         let Inst { srcs, old, defs, .. } = self.kernel[id];
-        for (slot, source) in srcs.into_iter().enumerate().filter(|&(_, source)| is_virtual(source)) {
-            self.kernel[id].srcs[slot] = self.operand(source, gathers.clone());
+        for (slot, &source) in srcs.iter().enumerate() {
+            if let Some(source) = self.replacement(source, gathers.clone()) {
+                self.kernel[id].srcs[slot] = source;
+            }
         }
-        if is_virtual(old) {
-            self.kernel[id].old = self.operand(old, gathers);
+        if let Some(old) = self.replacement(old, gathers) {
+            self.kernel[id].old = old;
         }
-        for (slot, def) in defs.into_iter().enumerate().filter(|&(_, def)| is_virtual(def)) {
-            self.kernel[id].defs[slot] = self.operand(def, 0..0);
+        for (slot, &def) in defs.iter().enumerate() {
+            if let Some(def) = self.replacement(def, 0..0) {
+                self.kernel[id].defs[slot] = def;
+            }
         }
         if self.file.bank == Bank::Vector || !self.kernel[id].needs_vcc() {
             return self.out.push(id);

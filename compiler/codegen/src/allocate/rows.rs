@@ -14,6 +14,13 @@ use super::segments::Segments;
 pub struct Cell(u32);
 entity_impl!(Cell, "cell");
 
+impl Cell {
+    /// It and those that were made after it, `count` in all.
+    pub fn and_following(self, count: usize) -> impl Iterator<Item = Cell> + Clone {
+        (self.0..self.0 + count as u32).map(Cell)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct RowId(u32);
 entity_impl!(RowId, "row");
@@ -94,8 +101,12 @@ impl Rows {
         self.cells.push(CellData { parent, row: None.into(), index: 0, register: None, live: Segments::default() })
     }
 
-    /// Makes a row of `cells`, which are in none.
-    pub fn new_row(&mut self, cells: SmallVec<[Cell; 4]>, start: Start) {
+    /// Makes a row of `first` and the cells after it, which are in none.
+    pub fn new_row(&mut self, first: Cell, width: usize, start: Start) {
+        let cells = match width {
+            ..=4 => SmallVec::from_buf_and_len([0, 1, 2, 3].map(|index| Cell(first.0 + index)), width),
+            _ => first.and_following(width).collect(),
+        };
         let row = self.rows.push(Row { cells, start });
         self.label(row);
     }
@@ -133,6 +144,7 @@ impl Rows {
         &self.cells[cell].live
     }
 
+    #[inline]
     pub fn live_mut(&mut self, cell: Cell) -> &mut Segments {
         let cell = self.find(cell);
         &mut self.cells[cell].live

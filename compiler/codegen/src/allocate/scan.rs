@@ -52,23 +52,23 @@ pub fn scan(kernel: &Kernel, file: File, entry: &Entry, problem: &mut Problem, l
 }
 
 /// The dwords that `inst` makes, if all that it does is to move a constant.
+#[inline]
 pub fn constant_of(inst: &Inst) -> Option<[u32; 2]> {
+    let Operand::Fixed(source) = inst.srcs[0] else { return None };
     let ty = match inst.kind {
         Kind::Op(Op::v_mov_b32 | Op::s_mov_b32) => Type::B32,
         Kind::Op(Op::v_mov_b64 | Op::s_mov_b64) => Type::B64,
         _ => return None,
     };
-    let Operand::Fixed(source) = inst.srcs[0] else { return None };
-    let is_plain = matches!(inst.form, Form::Native | Form::Vop3) && inst.old == Operand::None;
+    let is_plain = matches!(inst.form, Form::Native | Form::Vop3) && inst.old.is_none();
     let bits = source.value(ty).filter(|_| is_plain && inst.mods.neg | inst.mods.abs == 0)?;
     Some([bits as u32, (bits >> 32) as u32])
 }
 
 /// The lane masks that `inst` reads, as slots of its sources, and those that it writes, as slots of its results.
+#[inline]
 pub fn mask_slots(inst: &Inst) -> (Option<usize>, Option<usize>) {
-    let Some(info) = inst.info().filter(|info| info.unit() == Unit::Valu) else { return (None, None) };
-    let find = |types: &[Type]| types.iter().position(|&ty| ty == Type::Mask);
-    (if info.has(isa::Flags::READS_VCC) { Some(3) } else { find(&info.srcs) }, find(&info.defs))
+    inst.info().map_or((None, None), |info| (info.mask_source.map(usize::from), info.mask_result.map(usize::from)))
 }
 
 /// Where tuples are aligned, so are a single address of an image access and the data of a GWS instruction.
@@ -98,16 +98,17 @@ struct Scan<'a> {
 impl Scan<'_> {
     fn entry(&mut self, entry: &Entry) {
         let count = entry.inputs.iter().map(|&(_, register)| register + 1).fold(entry.reserved, u16::max);
-        let cells: SmallVec<[Cell; 4]> = (0..count).map(|_| self.new_value(0, 0)).collect();
+        let first = self.problem.rows.next_cell();
+        (0..count).for_each(|_| _ = self.new_value(0, 0));
         for &(reg, register) in &entry.inputs {
-            self.problem.value_of[reg.index()] = cells[usize::from(register)].into();
+            self.problem.value_of[reg.index()] = Cell::new(first.index() + usize::from(register)).into();
         }
-        for &cell in &cells[..entry.reserved.into()] {
+        for cell in first.and_following(entry.reserved.into()) {
             let always = Segment { from: 0, to: self.problem.points() };
             self.problem.rows.live_mut(cell).insert(always);
         }
         if count > 0 {
-            self.problem.rows.new_row(cells, Start::First);
+            self.problem.rows.new_row(first, count.into(), Start::First);
         }
     }
 
@@ -117,15 +118,21 @@ impl Scan<'_> {
         self.problem.rows.new_cell()
     }
 
-    fn define(&mut self, reg: Reg, start: Point) -> Cell {
-        let cell = self.new_value(start, (start + 1).next_multiple_of(if start.is_multiple_of(4) { 1 } else { 4 }));
-        self.problem.value_of[reg.index()] = cell.into();
-        cell
+    /// A parameter holds its register for a point, and a result to the end of its step.
+    fn define(&mut self, reg: Reg, start: Point) {
+        let end = if start.is_multiple_of(4) { start + 1 } else { Step(start / 4).end() };
+        self.problem.value_of[reg.index()] = self.new_value(start, end).into();
     }
 
     /// Notes a use that lasts until `end`.
+    #[inline]
     fn read(&mut self, reg: Reg, end: Point, in_place: bool) {
-        let Some(cell) = self.problem.value(reg) else { return };
+        if let Some(cell) = self.problem.value(reg) {
+            self.read_cell(cell, end, in_place);
+        }
+    }
+
+    fn read_cell(&mut self, cell: Cell, end: Point, in_place: bool) {
         let value = &mut self.problem.values[cell];
         value.weight = value.weight.saturating_add(self.weight);
         if in_place {
@@ -161,21 +168,26 @@ impl Scan<'_> {
 
     fn inst(&mut self, inst: &Inst) {
         let (kernel, file) = (self.kernel, self.file);
-        let first = self.problem.rows.next_cell();
-        let is_tied = file.holds(kernel, inst.defs[0]) && !kernel.regs(&inst.old).is_empty();
+        let is_tied = !kernel.regs(&inst.old).is_empty() && file.holds(kernel, inst.defs[0]);
         if is_tied {
-            self.source(inst.old, 1, Some(first));
+            self.source(inst.old, 1, Some(self.problem.rows.next_cell()));
         }
-        for (slot, &operand) in inst.srcs.iter().enumerate() {
-            if file.holds(kernel, operand) {
-                self.source(operand, source_alignment(file, inst, slot, kernel.regs(&operand).len()), None);
+        let are_singles_free = !is_tied && source_alignment(file, inst, 0, 1) == 1;
+        for (slot, operand) in inst.srcs.iter().enumerate() {
+            match *operand {
+                Operand::Reg(reg) if are_singles_free => self.read(reg, self.step.write(), true),
+                Operand::Reg(_) | Operand::Tuple(_) if file.holds(kernel, *operand) => {
+                    self.source(*operand, source_alignment(file, inst, slot, kernel.regs(operand).len()), None);
+                }
+                _ => {}
             }
         }
         let start = if inst.early_clobber && !is_tied { self.step.read() } else { self.step.write() };
-        for (slot, def) in inst.defs.iter().enumerate() {
-            if file.holds(kernel, *def) {
-                self.result(inst, kernel.regs(def), start, if slot == 0 { kernel.regs(&inst.old).len() } else { 0 });
-            }
+        if file.holds(kernel, inst.defs[0]) {
+            self.result(inst, kernel.regs(&inst.defs[0]), start, kernel.regs(&inst.old).len());
+        }
+        if file.holds(kernel, inst.defs[1]) {
+            self.result(inst, kernel.regs(&inst.defs[1]), start, 0);
         }
         match file.bank {
             Bank::Scalar => {
@@ -188,28 +200,33 @@ impl Scan<'_> {
 
     /// Notes a result, whose row has at least `width` cells.
     fn result(&mut self, inst: &Inst, regs: &[Reg], start: Point, width: usize) {
-        let mut cells: SmallVec<[Cell; 4]> = regs.iter().map(|&reg| self.define(reg, start)).collect();
+        let first = self.problem.rows.next_cell();
+        regs.iter().for_each(|&reg| self.define(reg, start));
         if let Some(dwords) = constant_of(inst) {
-            self.problem.constants.push((cells[0], cells.len() as u8));
-            for (&cell, bits) in cells.iter().zip(dwords) {
+            self.problem.constants.push((first, regs.len() as u8));
+            for (cell, bits) in first.and_following(regs.len()).zip(dwords) {
                 self.problem.values[cell].constant = Some(bits);
             }
         }
+        let width = width.max(regs.len());
+        if width == 1 {
+            return;
+        }
         if inst.memory.is_some() && regs.len() > 1 {
-            self.liveness.wide_load(cells[0], regs.len());
+            self.liveness.wide_load(first, regs.len());
         }
-        cells.extend((regs.len()..width).map(|_| self.new_value(0, 0)));
-        if cells.len() > 1 {
-            let start = Start::multiple_of(self.file.alignment(cells.len()));
-            self.problem.rows.new_row(cells, start);
-        }
+        (regs.len()..width).for_each(|_| _ = self.new_value(0, 0));
+        self.problem.rows.new_row(first, width, Start::multiple_of(self.file.alignment(width)));
     }
 
     /// After a page fault the hardware may repeat a run of scalar loads, so one that overwrites what another has read must
     /// be parted from it by a no-op. SGPRs are cheaper than that.
     fn keep_for_replay(&mut self, inst: &Inst) {
-        if inst.unit() != Some(Unit::Smem) || !self.file.target.xnack().may_be_on() {
-            return self.clause.clear();
+        if !self.file.target.xnack().may_be_on() {
+            return;
+        }
+        if inst.unit() != Some(Unit::Smem) {
+            return self.clause.truncate(0);
         }
         let mut clause = std::mem::take(&mut self.clause);
         for reg in self.kernel.uses(inst) {

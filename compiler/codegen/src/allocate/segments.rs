@@ -85,13 +85,19 @@ impl Segments {
         few.0.iter().any(|&segment| many.meets(segment))
     }
 
-    pub fn insert(&mut self, mut segment: Segment) {
+    #[inline]
+    pub fn insert(&mut self, segment: Segment) {
         if segment.from >= segment.to {
             return;
         }
         if self.0.last().is_none_or(|last| last.to < segment.from) {
-            return self.0.push(segment);
+            self.0.push(segment);
+        } else {
+            self.insert_among(segment);
         }
+    }
+
+    fn insert_among(&mut self, mut segment: Segment) {
         let first = self.0.partition_point(|own| own.to < segment.from);
         let end = first + self.0[first..].iter().take_while(|own| own.from <= segment.to).count();
         if first == end {

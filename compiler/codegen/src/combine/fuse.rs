@@ -46,6 +46,20 @@ fn plain_op(inst: &Inst) -> Option<Op> {
     Some(if op == Op::v_add_co_u32 { Op::v_add_nc_u32 } else { op })
 }
 
+/// Whether some rule has `op` as the outer instruction.
+fn may_absorb(op: Op) -> bool {
+    use Op::*;
+    static IS_OUTER: [bool; Op::ALL.len()] = {
+        let (mut table, mut rule) = ([false; _], 0);
+        while rule < THREE_OPERANDS.len() {
+            table[THREE_OPERANDS[rule].0 as usize] = true;
+            rule += 1;
+        }
+        table
+    };
+    IS_OUTER[op as usize] || matches!(op, v_add_co_u32 | v_and_b32 | v_not_b32)
+}
+
 /// An instruction's two sources, both ways round.
 fn both_orders(inst: &Inst) -> [(Operand, Operand); 2] {
     [(inst.srcs[1], inst.srcs[0]), (inst.srcs[0], inst.srcs[1])]
@@ -66,10 +80,13 @@ impl Combiner<'_> {
     }
 
     pub(super) fn fuse_vector(&mut self, outer: &Inst) -> Option<Inst> {
-        let outer_op = plain_op(outer).filter(|_| self.is_unused(outer.defs[1]) && outer.srcs[2] == Operand::None)?;
-        if !outer.srcs[..2].iter().any(|&src| self.is_only_use(src)) {
+        if !outer.srcs[2].is_none()
+            || !outer.op().is_some_and(may_absorb)
+            || !outer.srcs[..2].iter().any(|&src| self.is_only_use(src))
+        {
             return None;
         }
+        let outer_op = plain_op(outer).filter(|_| self.is_unused(outer.defs[1]))?;
         let orders = both_orders(outer);
         let orders = &orders[..if outer_op == Op::v_lshlrev_b32 { 1 } else { 2 }];
         let fused = orders.iter().find_map(|&(folded, other)| {

@@ -36,18 +36,19 @@ struct Merging {
 }
 
 impl Combiner<'_> {
-    pub(super) fn merge_accesses(&mut self, insts: Vec<InstId>) -> Vec<InstId> {
+    pub(super) fn merge_accesses(&mut self, mut insts: Vec<InstId>) -> Vec<InstId> {
         if insts.iter().filter(|&&id| candidate(&self.kernel[id]).is_some()).nth(1).is_none() {
             return insts;
         }
         let mut merging = Merging::default();
-        for id in insts {
+        merging.insts.reserve(insts.len());
+        for id in insts.drain(..) {
             let mut place = merging.insts.len();
             merging.insts.push([None, Some(id)]);
             while let Some(merged) = self.merge_with_open(&mut merging, place) {
                 place = merged;
             }
-            let inst = self.kernel[id];
+            let inst = &self.kernel[id];
             let conflicts = |earlier: &Inst| {
                 let overlaps =
                     inst.memory.zip(earlier.memory).is_some_and(|(a, b)| a.may_overlap(b) || !a.access.is_plain());
@@ -66,13 +67,14 @@ impl Combiner<'_> {
                 merging.open.push(place);
             }
         }
-        merging.insts.into_iter().flatten().flatten().collect()
+        insts.extend(merging.insts.as_flattened().iter().flatten());
+        insts
     }
 
     /// Merges the access at `place` with an open one, and returns where the result is. A load moves up, a store down.
     fn merge_with_open(&mut self, merging: &mut Merging, place: usize) -> Option<usize> {
         let id = merging.insts[place][1]?;
-        let (inst, (format, loads, bytes)) = (self.kernel[id], candidate(&self.kernel[id])?);
+        let ((format, loads, bytes), inst) = (candidate(&self.kernel[id])?, self.kernel[id]);
         let same =
             |other: &Inst, slot: usize| self.kernel.regs(&other.srcs[slot]) == self.kernel.regs(&inst.srcs[slot]);
         let is_partner = |other: &Inst| {

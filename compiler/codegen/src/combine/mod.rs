@@ -23,7 +23,7 @@ pub fn combine(
     layout: &Layout,
     target: Target,
 ) {
-    let mut passed_to: SecondaryMap<Reg, PackedOption<Reg>> = SecondaryMap::new();
+    let mut passed_to: SecondaryMap<Reg, PackedOption<Reg>> = SecondaryMap::with_capacity(kernel.reg_count());
     for data in kernel.blocks.values() {
         if let Terminator::Jump(successor, args) = &data.terminator {
             for (&arg, &param) in args.iter().zip(&kernel[*successor].params) {
@@ -34,7 +34,7 @@ pub fn combine(
             }
         }
     }
-    let block = Block::from_u32(0);
+    let (block, inst_count) = (Block::from_u32(0), kernel.insts.len());
     let mut combiner = Combiner {
         kernel,
         facts,
@@ -44,14 +44,16 @@ pub fn combine(
         block,
         passed_to,
         copies: Vec::new(),
-        done: Vec::new(),
+        done: Vec::with_capacity(inst_count),
         dead: EntitySet::new(),
     };
     for block in layout.places.keys() {
         combiner.visit(block);
     }
     let Combiner { kernel, dead, .. } = combiner;
-    kernel.blocks.values_mut().for_each(|data| data.insts.retain(|&id| !dead.contains(id)));
+    if !dead.is_empty() {
+        kernel.blocks.values_mut().for_each(|data| data.insts.retain(|&id| !dead.contains(id)));
+    }
 }
 
 struct Combiner<'a> {
@@ -76,24 +78,35 @@ impl Combiner<'_> {
         self.block = block;
         self.copies.clear();
         let mut insts = std::mem::take(&mut self.kernel[block].insts);
+        let mut accesses = 0;
         for id in insts.drain(..) {
-            let better = match self.kernel[id].unit() {
+            match self.kernel[id].unit() {
                 _ if self.extend_in_load(id) => continue,
-                Some(Unit::Valu) if !self.kernel[id].changes_state() => {
-                    self.drop_carry(id);
-                    let inst = self.kernel[id];
-                    self.write_field(&inst).or_else(|| self.fuse_vector(&inst)).or_else(|| self.read_fields(&inst))
+                Some(Unit::Valu) if !self.kernel[id].changes_state() => self.improve_vector(id),
+                Some(Unit::Salu) => {
+                    if let Some(better) = self.fuse_scalar(&self.kernel[id]) {
+                        self.replace(id, better);
+                    }
                 }
-                Some(Unit::Salu) => self.fuse_scalar(&self.kernel[id]),
-                _ => None,
-            };
-            if let Some(better) = better {
-                self.replace(id, better);
+                Some(Unit::Smem | Unit::Ds) => accesses += 1,
+                _ => {}
             }
             self.done.push(id);
         }
-        std::mem::swap(&mut insts, &mut self.done);
-        self.kernel[block].insts = self.merge_accesses(insts);
+        insts.append(&mut self.done);
+        self.kernel[block].insts = if accesses > 1 { self.merge_accesses(insts) } else { insts };
+    }
+
+    fn improve_vector(&mut self, id: InstId) {
+        self.drop_carry(id);
+        let inst = self.kernel[id];
+        if let Some(better) = self.write_field(&inst) {
+            self.replace(id, better);
+        } else if let Some(better) = self.fuse_vector(&inst) {
+            self.replace(id, better);
+        } else if let Some(better) = self.read_fields(&inst) {
+            self.replace(id, better);
+        }
     }
 
     fn replace(&mut self, id: InstId, inst: Inst) {
@@ -127,7 +140,7 @@ impl Combiner<'_> {
         let Operand::Reg(reg) = operand else { return None };
         let home = self.facts[reg].block;
         let is_pure = |inst: &&Inst| {
-            inst.old == Operand::None && inst.memory.is_none() && !inst.changes_state() && self.is_unused(inst.defs[1])
+            inst.old.is_none() && inst.memory.is_none() && !inst.changes_state() && self.is_unused(inst.defs[1])
         };
         self.definition(operand).filter(is_pure).filter(|_| self.layout[home].header == self.layout[self.block].header)
     }
@@ -146,10 +159,11 @@ impl Combiner<'_> {
     }
 
     /// How `operand` follows from other registers, if they still hold the same values here.
+    #[inline]
     fn origin(&self, operand: Operand) -> Origin {
         match operand {
             Operand::Reg(reg)
-                if self.facts[reg].origin != Origin::Unknown
+                if !matches!(self.facts[reg].origin, Origin::Unknown)
                     && self.layout.reaches_intact(self.facts[reg].block, self.block) =>
             {
                 self.facts[reg].origin

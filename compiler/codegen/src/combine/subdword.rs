@@ -61,8 +61,8 @@ impl Combiner<'_> {
     fn suits_sdwa(&self, inst: &Inst) -> bool {
         // A mask that is read, or a carry, would have to be in VCC.
         inst.op().is_some_and(|op| op.has_form(Form::Sdwa, self.target))
-            && inst.srcs[2] == Operand::None
-            && inst.old == Operand::None
+            && inst.srcs[2].is_none()
+            && inst.old.is_none()
             && inst.mods.op_sel == 0
             && self.is_unused(inst.defs[1])
     }
@@ -71,7 +71,7 @@ impl Combiner<'_> {
     fn as_sdwa(&mut self, mut inst: Inst, may_copy: bool) -> Option<Inst> {
         let types = inst.info()?.srcs;
         let fits = |src: Operand| {
-            src == Operand::None || self.kernel.is_vector(src) || self.target.has_sdwa_scalar() && !src.is_literal()
+            src.is_none() || self.kernel.is_vector(src) || self.target.has_sdwa_scalar() && !src.is_literal()
         };
         let misfit = (0..2).find(|&slot| !fits(inst.srcs[slot]));
         if misfit.is_some_and(|slot| !may_copy || !fits(inst.srcs[1 - slot])) {
@@ -115,7 +115,7 @@ impl Combiner<'_> {
             let mods = Mods { op_sel: producer.mods.op_sel | Mods::DST_HI, ..producer.mods };
             return Some(in_place(Inst { mods, form: Form::Vop3, ..producer }));
         } else if let Some(producer) =
-            producer.filter(|producer| self.suits_sdwa(producer) && producer.defs[1] == Operand::None)
+            producer.filter(|producer| self.suits_sdwa(producer) && producer.defs[1].is_none())
             && let Some(mut high) = self.as_sdwa(in_place(Inst { mods: preserving(producer.mods), ..producer }), true)
         {
             self.update_in_place(into, &mut high);
@@ -157,8 +157,7 @@ impl Combiner<'_> {
         };
         let Some(accumulator) = (0..2).find(is_accumulator).map(|slot| high.srcs[slot]) else { return };
         let producer = self.kernel[low_id];
-        let is_plain =
-            self.movable(low.into()).is_some() && self.suits_sdwa(&producer) && producer.defs[1] == Operand::None;
+        let is_plain = self.movable(low.into()).is_some() && self.suits_sdwa(&producer) && producer.defs[1].is_none();
         if high.mods.dst_sel != Sel::Word1 || !is_plain || !producer.srcs.contains(&accumulator) {
             return;
         }

@@ -93,17 +93,23 @@ impl Emitter {
     }
 
     /// The code object or the assembly text, with the module's constant data, whose alignment is a power of two.
-    pub fn finish(mut self, data: &[u8], data_align: u32) -> Vec<u8> {
+    pub fn finish(self, data: &[u8], data_align: u32) -> Vec<u8> {
+        self.finish_with_kernels(data, data_align).0
+    }
+
+    /// [`Emitter::finish`], and what the file says about each kernel.
+    pub fn finish_with_kernels(mut self, data: &[u8], data_align: u32) -> (Vec<u8>, Vec<KernelImage>) {
         let data_align = data_align.max(1) as usize;
         let tail = Tail::of(self.target);
         if let Some(listing) = self.listing {
-            return assembly::module(listing, self.target, &self.kernels, tail, data, data_align).into_bytes();
+            let text = assembly::module(listing, self.target, &self.kernels, tail, data, data_align);
+            return (text.into_bytes(), self.kernels);
         }
         if let Some(Tail { op, align, dwords }) = tail {
             self.pad(op, align, dwords);
         }
         let Emitter { target, text, kernels, data_references, .. } = &self;
-        code_object::write(&Image { target: *target, text, kernels, data, data_align, data_references })
+        (code_object::write(&Image { target: *target, text, kernels, data, data_align, data_references }), self.kernels)
     }
 
     fn claim(&mut self, name: &str) -> Result<(), EmitError> {
@@ -118,7 +124,9 @@ impl Emitter {
     /// Fills the text with `op` up to a multiple of `align` bytes, and then for some more dwords.
     fn pad(&mut self, op: Op, align: usize, dwords: usize) {
         let missing = (self.text.len().next_multiple_of(align) - self.text.len()) / 4 + dwords;
-        self.text.extend(std::iter::repeat_n(filler(op, self.target), missing).flat_map(u32::to_le_bytes));
+        let (start, filler) = (self.text.len(), filler(op, self.target).to_le_bytes());
+        self.text.resize(start + 4 * missing, 0);
+        self.text[start..].as_chunks_mut().0.fill(filler);
     }
 
     fn encode(&mut self, lines: &[Line], wave: WaveSize) -> Result<(), EncodeError> {

@@ -10,6 +10,9 @@ use super::node::{Node, Program, Role};
 const LONGEST_UNSKIPPED: usize = 4;
 
 pub fn run(program: &mut Program) {
+    if !program.nodes.iter().any(|node| node.label().is_some()) {
+        return;
+    }
     // A removed branch can leave a block that only jumps; the second round threads through it.
     for _ in 0..2 {
         let mut uses = thread(program);
@@ -99,7 +102,7 @@ fn shorten_paths(program: &mut Program, uses: &mut [u32]) -> bool {
             if let Role::Branch(label) = nodes[at].role {
                 uses[label as usize] -= 1;
             }
-            nodes[at] = Node::mark(Role::Gone);
+            nodes[at].remove();
             changed = true;
         }
     }
@@ -116,7 +119,7 @@ fn arrive(nodes: &mut [Node], kept: &mut Vec<usize>, label: u32) -> bool {
         && let Some(op) = inverse(nodes[test].inst.op)
     {
         nodes[test] = Node { inst: Inst::with_imm(op, 0), role: nodes[jump].role, ..nodes[test] };
-        nodes[jump] = Node::mark(Role::Gone);
+        nodes[jump].remove();
         kept.pop();
         return true;
     }
@@ -125,7 +128,7 @@ fn arrive(nodes: &mut [Node], kept: &mut Vec<usize>, label: u32) -> bool {
     let branch = &mut nodes[kept[place]];
     let needless = is_here(branch) && (skipped == 0 || branch.inst.op == Op::s_cbranch_execz);
     if needless {
-        *branch = Node::mark(Role::Gone);
+        branch.remove();
         kept.remove(place);
     }
     needless

@@ -24,12 +24,15 @@ pub fn run(mode: &Mode, program: &mut Program) {
         let Some(Pair { second, sinks, x, y }) = find_partner(nodes, &free, first, mode.target) else { continue };
         let (reads, writes) = (nodes[first].reads | nodes[second].reads, nodes[first].writes | nodes[second].writes);
         let (stays, goes) = if sinks { (second, first) } else { (first, second) };
-        nodes[stays] = Node { inst: x, role: Role::Dual(duals.len() as u32), reads, writes, ..nodes[stays] };
-        nodes[goes] = Node::mark(Role::Gone);
+        let pair = &mut nodes[stays];
+        (pair.inst, pair.role, pair.reads, pair.writes) = (x, Role::Dual(duals.len() as u32), reads, writes);
+        nodes[goes].remove();
         duals.push(y);
         free[second] = false;
     }
-    program.sweep();
+    if !program.duals.is_empty() {
+        program.sweep();
+    }
 }
 
 fn is_candidate(node: &Node, target: Target) -> bool {

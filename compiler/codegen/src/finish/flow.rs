@@ -26,7 +26,7 @@ pub trait Analysis {
     fn step(&self, state: &mut Self::State, nodes: &mut [Node], at: usize);
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Entry<State> {
     state: State,
     /// The code after the label has been visited in this state.
@@ -38,7 +38,12 @@ struct Entry<State> {
 
 pub fn solve<A: Analysis>(analysis: &A, program: &mut Program) {
     let nodes = &mut program.nodes[..];
-    let mut entries = vec![Entry::<A::State>::default(); program.labels];
+    // Labels are numbered sparsely, and a state is large.
+    let (mut numbers, mut entries) = (vec![0u32; program.labels], Vec::<Entry<A::State>>::new());
+    for label in nodes.iter().filter_map(Node::label) {
+        numbers[label as usize] = entries.len() as u32;
+        entries.push(Entry::default());
+    }
     for sweep in 0..=MAX_SWEEPS {
         if sweep == MAX_SWEEPS {
             for entry in entries.iter_mut().filter(|entry| entry.heads_loop) {
@@ -52,7 +57,7 @@ pub fn solve<A: Analysis>(analysis: &A, program: &mut Program) {
             }
             match nodes[at].role {
                 Role::Label(label) => {
-                    let entry = &mut entries[label as usize];
+                    let entry = &mut entries[numbers[label as usize] as usize];
                     running = (running && A::join(&mut entry.state, &state)) || !entry.settled;
                     (entry.settled, entry.place) = (true, Some(at));
                     if running {
@@ -60,7 +65,7 @@ pub fn solve<A: Analysis>(analysis: &A, program: &mut Program) {
                     }
                 }
                 Role::Branch(label) if running => {
-                    let entry = &mut entries[label as usize];
+                    let entry = &mut entries[numbers[label as usize] as usize];
                     let goes_back = entry.place.is_some_and(|place| place < at);
                     entry.heads_loop |= goes_back;
                     let join = if goes_back { A::join_backwards } else { A::join };

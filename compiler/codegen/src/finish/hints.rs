@@ -3,7 +3,7 @@
 
 use amdc_isa::{AluWait, Delay, Dependency, Kind, Op, Target, Unit};
 
-use super::node::{Before, Node, Program, RegSet, Role};
+use super::node::{Node, Program, RegSet, Role};
 use crate::abi::Mode;
 
 /// The longest clause that is safe on every target.
@@ -24,7 +24,7 @@ fn clauses(nodes: &mut [Node]) {
     let is_load =
         |node: &Node| matches!(node.unit, Unit::Smem | Unit::Vmem) && matches!(node.info().kind, Kind::Load(_));
     let continues = |last: &Node, next: &Node| {
-        is_load(last) && is_load(next) && last.info().format == next.info().format && next.before == Before::default()
+        is_load(last) && is_load(next) && last.info().format == next.info().format && next.before.is_nothing()
     };
     for clause in nodes.chunk_by_mut(continues).flat_map(|run| run.chunks_mut(LONGEST_CLAUSE)) {
         if clause.len() > 1 {

@@ -4,7 +4,7 @@ use amdc_isa::{AluWait, Delay, Form, Inst, Mods, Op, Operand, Revision, Target, 
 
 use super::branches::inverse;
 use super::lower::get_pc;
-use super::node::{Before, Node, Program, Role};
+use super::node::{Node, Program, Role};
 use super::{Finished, Line};
 use crate::abi::{Input, Inputs, Mode};
 use crate::physical::Kernel;
@@ -23,20 +23,25 @@ pub fn run(kernel: &Kernel, program: &Program, finished: &mut Finished) {
     let mode = &kernel.mode;
     lines.clear();
     preload_header(mode, &Inputs::new(mode, &kernel.needs), lines);
+    let mut has_branch = false;
+    lines.reserve(program.nodes.len() + program.nodes.len() / 4);
     for node in &program.nodes {
-        if node.before != Before::default() {
+        if !node.before.is_nothing() {
             spell_before(node, mode, &mut |inst| lines.push(Line::Inst(inst)));
         }
         match node.role {
             Role::Drain(_) | Role::Gone => {}
             Role::Label(label) => lines.push(Line::Label(label)),
-            Role::Branch(label) => lines.push(Line::Branch(node.inst, label)),
+            Role::Branch(label) => {
+                lines.push(Line::Branch(node.inst, label));
+                has_branch = true;
+            }
             Role::Data { offset, high } => lines.push(Line::Data { inst: node.inst, offset, high }),
             Role::Dual(second) => lines.extend([node.inst, program.duals[second as usize]].map(Line::Inst)),
             Role::Plain | Role::Generic | Role::MutableLoad => lines.push(Line::Inst(node.inst)),
         }
     }
-    if program.labels == 0 {
+    if !has_branch {
         return;
     }
     let mut places = Places::of(lines, program.labels, mode.target, |_, _| None);
@@ -53,11 +58,10 @@ pub fn run(kernel: &Kernel, program: &Program, finished: &mut Finished) {
 
 fn spell_before(node: &Node, mode: &Mode, push: &mut impl FnMut(Inst)) {
     let before = &node.before;
-    before
-        .wait
-        .and(Wait { store: before.drain_stores.then_some(0), ..Wait::default() })
-        .insts(mode.target)
-        .for_each(&mut *push);
+    let wait = before.wait.and(Wait { store: before.drain_stores.then_some(0), ..Wait::default() });
+    if !wait.is_none() {
+        wait.insts(mode.target).for_each(&mut *push);
+    }
     let mut push_if = |wanted: bool, inst: &dyn Fn() -> Inst| {
         if wanted {
             push(inst());

@@ -1,10 +1,12 @@
 //! Turns a kernel's items into nodes: adds the prologue, and spells out what is not one instruction.
 
 use amdc_isa::{Generation, Inst, Mods, Op, Operand, Revision, Wait};
+use cranelift_entity::EntitySet;
 
 use super::memory_model;
 use super::node::{Node, Program, Role};
 use crate::abi::{Inputs, Mode};
+use crate::mir::Block;
 use crate::physical::{Item, Kernel};
 
 pub const EVERYTHING: Wait = Wait { load: Some(0), store: Some(0), ds: Some(0), km: Some(0), exp: Some(0) };
@@ -17,14 +19,24 @@ const FLAT_SCRATCH_HALVES: [u16; 2] = [hardware_register(20, 0, 32), hardware_re
 const TRAP_STATUS_MEMORY_VIOLATION: u16 = hardware_register(3, 8, 1);
 
 pub fn run(kernel: &Kernel, program: &mut Program) {
-    let label = |item: &Item| if let Item::Label(label) = item { *label as usize + 1 } else { 0 };
-    program.labels = kernel.items.iter().map(label).max().unwrap_or(0);
+    // Most blocks are only fallen into, and need no label.
+    let mut is_target = EntitySet::new();
+    program.labels = 0;
+    for item in &kernel.items {
+        match *item {
+            Item::Label(label) => program.labels = program.labels.max(label as usize + 1),
+            Item::Branch(_, label) => _ = is_target.insert(Block::from_u32(label)),
+            _ => {}
+        }
+    }
     program.nodes.clear();
+    program.nodes.reserve(kernel.items.len() + kernel.items.len() / 8);
     program.duals.clear();
     let mut out = Lowering { mode: &kernel.mode, program };
     out.prologue(&Inputs::new(&kernel.mode, &kernel.needs));
     for item in &kernel.items {
         match *item {
+            Item::Label(label) if !is_target.contains(Block::from_u32(label)) => {}
             Item::Label(label) => out.mark(Role::Label(label)),
             Item::Inst(inst) => out.push(inst, Role::Plain),
             Item::Memory(inst, access, space) => memory_model::access(&mut out, inst, access, space),

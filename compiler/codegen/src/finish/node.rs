@@ -3,6 +3,7 @@
 use std::ops::{BitOr, BitOrAssign};
 
 use amdc_isa::{AluWait, Delay, DstUnused, Flags, Form, Format, Inst, Op, OpInfo, Operand, Target, Unit, Wait};
+use smallvec::SmallVec;
 
 use crate::abi::Mode;
 
@@ -42,6 +43,7 @@ impl RegSet {
     pub fn insert(&mut self, operand: Operand) {
         let ones = |count: u8| u128::from((1u64 << count) - 1);
         self.scalar |= match operand {
+            Operand::None => return,
             Operand::Vgpr(first, count) | Operand::Agpr(first, count) => {
                 self.vector[usize::from(first / 128)] |= ones(count) << (first % 128);
                 if first < 128 && count > 128 - first {
@@ -148,7 +150,25 @@ pub struct Before {
 impl Before {
     /// How many instructions `wait` takes.
     pub fn wait_count(&self, target: Target) -> u8 {
-        if self.wait == Wait::default() { 0 } else { self.wait.insts(target).count() as u8 }
+        if self.wait.is_none() { 0 } else { self.wait.inst_count(target) as u8 }
+    }
+
+    #[inline]
+    pub fn is_nothing(&self) -> bool {
+        let Before {
+            wait,
+            free_vgprs,
+            drain_stores,
+            scalar_filler,
+            vector_filler,
+            refresh_vcc,
+            alu,
+            nops,
+            clause,
+            delay,
+        } = self;
+        let any_switch = free_vgprs | drain_stores | scalar_filler | vector_filler | refresh_vcc;
+        wait.is_none() && !any_switch && nops | clause == 0 && *alu == AluWait::default() && *delay == Delay::default()
     }
 }
 
@@ -166,6 +186,7 @@ pub struct Node {
 }
 
 impl Node {
+    #[inline]
     pub fn new(inst: Inst, role: Role, mode: &Mode) -> Node {
         let info = inst.op.info();
         let (mut reads, mut writes) = (RegSet::default(), RegSet::default());
@@ -197,6 +218,16 @@ impl Node {
             live_after: !0,
             before: Before::default(),
         }
+    }
+
+    /// Makes it [`Role::Gone`].
+    pub fn remove(&mut self) {
+        (self.inst.op, self.role, self.unit) = (Op::s_nop, Role::Gone, Unit::Control);
+        (self.reads, self.writes) = Default::default();
+    }
+
+    pub fn label(&self) -> Option<u32> {
+        if let Role::Label(label) = self.role { Some(label) } else { None }
     }
 
     pub fn is_inst(&self) -> bool {
@@ -276,16 +307,19 @@ pub struct Program {
 impl Program {
     /// Removes the nodes that are gone.
     pub fn sweep(&mut self) {
-        self.nodes.retain(|node| node.role != Role::Gone);
+        self.nodes.retain(|node| !matches!(node.role, Role::Gone));
     }
 
-    /// For each label that heads a loop, the index of the last branch back to it.
+    /// For each label that heads a loop, the index of the last branch back to it. Empty if there is no loop.
     pub fn loop_ends(&self) -> Vec<Option<usize>> {
-        let (mut seen, mut ends) = (vec![false; self.labels], vec![None; self.labels]);
+        let (mut seen, mut ends) = (SmallVec::<[bool; 64]>::from_elem(false, self.labels), Vec::new());
         for (at, node) in self.nodes.iter().enumerate() {
             match node.role {
                 Role::Label(label) => seen[label as usize] = true,
-                Role::Branch(label) if seen[label as usize] => ends[label as usize] = Some(at),
+                Role::Branch(label) if seen[label as usize] => {
+                    ends.resize(self.labels, None);
+                    ends[label as usize] = Some(at);
+                }
                 _ => {}
             }
         }

@@ -30,7 +30,7 @@ pub fn run(kernel: &Kernel, program: &mut Program) {
     let (nodes, mut watched, mut loop_end) = (&mut program.nodes, 0, None);
     for at in 0..nodes.len() {
         if let Role::Label(label) = nodes[at].role {
-            loop_end = loop_end.max(loop_ends[label as usize]);
+            loop_end = loop_end.max(loop_ends.get(label as usize).copied().flatten());
         }
         let in_loop = loop_end > Some(at);
         watched |= read_by_valu(&nodes[at]);

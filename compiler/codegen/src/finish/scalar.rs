@@ -18,13 +18,13 @@ pub fn run(mode: &Mode, program: &mut Program) -> bool {
     let mut removed = false;
     for at in (0..nodes.len()).rev() {
         if is_dead(&nodes[at], live) {
-            nodes[at] = Node::mark(Role::Gone);
+            nodes[at].remove();
             removed = true;
             continue;
         }
         if let Some(compare) = narrowing_compare(mode, nodes, at, live) {
             nodes[at - 1] = Node::new(compare, Role::Plain, mode);
-            nodes[at] = Node::mark(Role::Gone);
+            nodes[at].remove();
             removed = true;
             continue;
         }
@@ -42,7 +42,7 @@ pub fn run(mode: &Mode, program: &mut Program) -> bool {
 fn live_at_labels(program: &Program) -> Vec<u128> {
     let mut live_at = vec![0; program.labels];
     let loop_ends = program.loop_ends();
-    if loop_ends.iter().all(Option::is_none) {
+    if loop_ends.is_empty() {
         return live_at;
     }
     for _ in 0..MAX_SWEEPS {

@@ -2,18 +2,15 @@
 
 use amdc_isa::{Flags, Form, Format, Inst, Kind, Mods, Number, Op, Operand, Target, Unit, fits_short_form};
 
-use super::node::{Program, Role};
+use super::node::{Node, Program, Role};
 use crate::abi::Mode;
 
 pub fn run(mode: &Mode, program: &mut Program) {
-    for node in &mut program.nodes {
-        let shorter = match node.unit {
-            Unit::Valu if node.inst.form == Form::Vop3 => vector(&node.inst, mode.target),
-            Unit::Salu if node.role == Role::Plain => scalar(&node.inst, mode.target),
-            _ => None,
-        };
-        if let Some(inst) = shorter {
-            node.inst = inst;
+    for Node { inst, unit, role, .. } in &mut program.nodes {
+        match unit {
+            Unit::Valu if inst.form == Form::Vop3 => shorten_vector(inst, mode.target),
+            Unit::Salu if *role == Role::Plain => scalar(inst, mode.target).into_iter().for_each(|short| *inst = short),
+            _ => {}
         }
     }
 }
@@ -25,17 +22,29 @@ pub fn commuted(inst: &Inst, target: Target) -> Option<Inst> {
     Some(Inst { op, srcs: [b, a, c, d], mods: inst.mods.commuted(), ..*inst })
 }
 
-fn vector(inst: &Inst, target: Target) -> Option<Inst> {
-    let short = |inst: &Inst| {
-        let inst = Inst { form: Form::Native, ..short_multiply_add(inst, target).unwrap_or(*inst) };
-        // The usual obstacle is quickly seen, and the encoder need not be asked.
-        let is_scalar = !(inst.srcs[1].is_vector() || inst.srcs[1].is_none() || inst.op.info().has(Flags::LITERAL_1));
-        (!is_scalar && fits_short_form(&inst, target)).then_some(inst)
-    };
-    if !inst.op.has_short_form(target) && multiply_add_forms(inst.op).is_none() {
-        return None;
+fn shorten_vector(inst: &mut Inst, target: Target) {
+    if (inst.op.has_short_form(target) || multiply_add_forms(inst.op).is_some())
+        && !take_short_form(inst, target)
+        && let Some(mut other) = commuted(inst, target)
+        && take_short_form(&mut other, target)
+    {
+        *inst = other;
     }
-    short(inst).or_else(|| short(&commuted(inst, target)?))
+}
+
+/// Changes nothing if `inst` does not fit one as it stands.
+fn take_short_form(inst: &mut Inst, target: Target) -> bool {
+    let (long, short) = (inst.op, short_multiply_add(inst, target).unwrap_or(inst.op));
+    // The usual obstacle is quickly seen, and the encoder need not be asked.
+    if !(inst.srcs[1].is_vector() || inst.srcs[1].is_none() || short.info().has(Flags::LITERAL_1)) {
+        return false;
+    }
+    (inst.op, inst.form) = (short, Form::Native);
+    let fits = fits_short_form(inst, target);
+    if !fits {
+        (inst.op, inst.form) = (long, Form::Vop3);
+    }
+    fits
 }
 
 /// The short forms of a multiply-add: accumulating, with a literal factor, and with a literal addend.
@@ -49,7 +58,7 @@ fn multiply_add_forms(op: Op) -> Option<[Option<Op>; 3]> {
     })
 }
 
-fn short_multiply_add(inst: &Inst, target: Target) -> Option<Inst> {
+fn short_multiply_add(inst: &Inst, target: Target) -> Option<Op> {
     let [accumulating, literal_factor, literal_addend] = multiply_add_forms(inst.op)?;
     let op = match inst.srcs {
         _ if !inst.mods.is_none() => None,
@@ -58,7 +67,7 @@ fn short_multiply_add(inst: &Inst, target: Target) -> Option<Inst> {
         [_, Operand::Vgpr(..), Operand::Literal(_), _] => literal_addend,
         _ => None,
     };
-    op.filter(|op| op.is_on(target)).map(|op| Inst { op, ..*inst })
+    op.filter(|op| op.is_on(target))
 }
 
 /// The form with a 16-bit immediate in place of a literal.

@@ -120,6 +120,9 @@ impl Loop {
 fn loops(program: &Program) -> Vec<(usize, Loop)> {
     let ends = program.loop_ends();
     let mut loops = Vec::new();
+    if ends.is_empty() {
+        return loops;
+    }
     // Each open loop's place in `loops`, and its end.
     let mut open: Vec<(usize, usize)> = Vec::new();
     for (at, node) in program.nodes.iter().enumerate() {
@@ -178,7 +181,7 @@ impl Analysis for Waits {
         nodes[at].before.wait = Wait::default();
         if state.outstanding != 0 {
             let wait = self.needed(state, &nodes[at], at);
-            if wait != Wait::default() {
+            if !wait.is_none() {
                 self.apply(state, wait);
                 self.place(state, wait, nodes, at);
             }
@@ -283,7 +286,7 @@ impl Waits {
     fn place(&self, state: &mut State, wait: Wait, nodes: &mut [Node], at: usize) {
         if let Some(open) = state.open_wait.filter(|&open| at - open <= MERGE_DISTANCE) {
             let earlier = &mut nodes[open].before.wait;
-            let (merged, count) = (earlier.and(wait), |wait: Wait| wait.insts(self.target).count());
+            let (merged, count) = (earlier.and(wait), |wait: Wait| wait.inst_count(self.target));
             if count(merged) < count(*earlier) + count(wait) {
                 *earlier = merged;
                 return;

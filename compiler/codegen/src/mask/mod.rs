@@ -31,14 +31,17 @@ pub fn insert_masks(kernel: &mut Kernel, shape: &mut Shape, uses: &SecondaryMap<
         shape,
         route: &route,
         uses,
-        states: SecondaryMap::with_capacity(lane_blocks.len()),
+        states: lane_blocks.keys().map(|_| State::default()).collect(),
         gathered: Gathered::default(),
         list: List::EMPTY,
         current: Block::new(0),
     };
     for (block, data) in lane_blocks.into_iter().filter(|(block, _)| !route[*block].is_dropped) {
         masker.enter(block, data.params, data.loop_depth);
-        masker.kernel[masker.current].insts.extend(data.insts);
+        let entering = std::mem::replace(&mut masker.kernel[masker.current].insts, data.insts);
+        if !entering.is_empty() {
+            masker.kernel[masker.current].insts.splice(0..0, entering);
+        }
         masker.leave(block, data.terminator);
     }
 }
@@ -52,7 +55,7 @@ struct Arrival {
 }
 
 /// What is kept for a block of the lane's graph.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct State {
     arrivals: SmallVec<[Arrival; 2]>,
     /// A register with the lanes that run the block.
@@ -70,7 +73,7 @@ struct Masker<'a> {
     uses: &'a SecondaryMap<Reg, u32>,
     mode: &'a crate::abi::Mode,
     exec: Operand,
-    states: SecondaryMap<Block, State>,
+    states: PrimaryMap<Block, State>,
     gathered: Gathered,
     /// The masks gathered so far on the path to `current`.
     list: List,
@@ -121,6 +124,10 @@ impl Masker<'_> {
         let arrivals = std::mem::take(&mut self.states[block].arrivals);
         for arrival in &arrivals {
             self.kernel[arrival.from].terminator.successors_mut()[arrival.successor] = self.current;
+        }
+        if let ([only], []) = (&arrivals[..], self.route.gathered_exits(block)) {
+            self.list = only.list;
+            return;
         }
         let mut lists: SmallVec<[List; 4]> = arrivals.iter().map(|arrival| arrival.list).collect();
         let mut merged: SmallVec<[(Block, Operand); 4]> = SmallVec::new();

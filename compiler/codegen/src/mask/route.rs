@@ -63,6 +63,7 @@ impl Route {
     pub fn new(kernel: &mut Kernel, shape: &mut Shape) -> Route {
         let mut route =
             Route { steps: SecondaryMap::with_capacity(kernel.blocks.len()), gathered_exits: SecondaryMap::new() };
+        route.steps.resize(kernel.blocks.len());
         route.drop_empty_edges(kernel, shape);
         route.walk(shape);
         route.choose_rejoins(shape);

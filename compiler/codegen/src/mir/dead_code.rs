@@ -23,6 +23,7 @@ pub struct DeadCode {
     first_jump: SecondaryMap<Block, PackedOption<Block>>,
     next_jump: SecondaryMap<Block, PackedOption<Block>>,
     live: SecondaryMap<InstId, bool>,
+    effects: Vec<InstId>,
     pending: Vec<Reg>,
 }
 
@@ -33,7 +34,9 @@ impl DeadCode {
         self.mark(kernel);
         for block in kernel.blocks.keys() {
             kernel[block].insts.retain(|&id| self.live[id]);
-            if let Terminator::Jump(target, _) = kernel[block].terminator {
+            if let Terminator::Jump(target, _) = kernel[block].terminator
+                && !kernel[target].params.is_empty()
+            {
                 let params = std::mem::take(&mut kernel[target].params);
                 if let Terminator::Jump(_, args) = &mut kernel[block].terminator {
                     let mut is_used = params.iter().map(|&param| self.uses[param] > 0);
@@ -58,8 +61,10 @@ impl DeadCode {
                 self.definitions[param] = Definition::Param(block, index as u32);
             }
             for &id in &data.insts {
-                for def in &kernel[id].defs {
-                    kernel.regs(def).iter().for_each(|&reg| self.definitions[reg] = Definition::Inst(id));
+                let inst = &kernel[id];
+                kernel.for_each_reg(&inst.defs, |reg| self.definitions[reg] = Definition::Inst(id));
+                if inst.has_effect() {
+                    self.effects.push(id);
                 }
             }
             if let Terminator::Jump(target, _) = data.terminator {
@@ -69,10 +74,10 @@ impl DeadCode {
     }
 
     fn mark(&mut self, kernel: &Kernel) {
+        while let Some(id) = self.effects.pop() {
+            self.keep(kernel, id);
+        }
         for data in kernel.blocks.values() {
-            for &id in data.insts.iter().filter(|&&id| kernel[id].has_effect()) {
-                self.keep(kernel, id);
-            }
             if let Some(mask) = data.terminator.mask() {
                 kernel.regs(mask).iter().for_each(|&reg| self.count(reg));
             }
@@ -101,17 +106,16 @@ impl DeadCode {
         let mut next = Some(id);
         while let Some(id) = next.filter(|&id| !std::mem::replace(&mut self.live[id], true)) {
             let inst = &kernel[id];
-            for src in inst.srcs.iter().chain([&inst.old]) {
-                kernel.regs(src).iter().for_each(|&reg| self.count(reg));
-            }
+            kernel.for_each_use(inst, |reg| self.count(reg));
             let mut earlier = (0..id.index()).rev().map(InstId::new);
             next = if inst.reads_scc() { earlier.find(|&id| kernel[id].writes_scc()) } else { None };
         }
     }
 
     fn count(&mut self, reg: Reg) {
-        self.uses[reg] += 1;
-        if self.uses[reg] == 1 {
+        let uses = &mut self.uses[reg];
+        *uses += 1;
+        if *uses == 1 {
             self.pending.push(reg);
         }
     }

@@ -8,9 +8,22 @@ use super::{Bank, Reg};
 /// Registers that must be consecutive; [`Kernel::regs`](super::Kernel::regs) lists them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tuple {
-    pub(super) start: u32,
+    /// As bytes, so that an [`Operand`] has room for it in eight.
+    start: [u8; 4],
     pub len: u8,
     pub bank: Bank,
+}
+
+impl Tuple {
+    pub(super) fn new(start: usize, len: usize, bank: Bank) -> Tuple {
+        Tuple { start: (start as u32).to_ne_bytes(), len: len as u8, bank }
+    }
+
+    #[inline]
+    pub(super) fn places(self) -> std::ops::Range<usize> {
+        let start = u32::from_ne_bytes(self.start) as usize;
+        start..start + usize::from(self.len)
+    }
 }
 
 /// What an instruction reads or writes.
@@ -24,6 +37,13 @@ pub enum Operand {
     Fixed(isa::Operand),
     /// A VGPR for code that runs in all lanes, whatever EXEC was. It is not in SSA form, and nothing else may use it.
     WaveTemp(u8),
+}
+
+impl Operand {
+    #[inline]
+    pub fn is_none(self) -> bool {
+        matches!(self, Operand::None)
+    }
 }
 
 impl From<Reg> for Operand {
@@ -94,6 +114,9 @@ pub struct Inst {
     pub memory: Option<Memory>,
 }
 
+// Beyond this, every copy of one calls `memcpy`.
+const _: () = assert!(size_of::<Inst>() <= 128);
+
 impl Inst {
     /// An instruction in its native form, without modifiers.
     #[inline]
@@ -145,14 +168,23 @@ impl Inst {
     }
 
     /// Whether its encoding has no room to name a lane mask, so that those it reads and writes must be in VCC.
+    #[inline]
     pub fn needs_vcc(&self) -> bool {
-        let Some(info) = self.info().filter(|info| info.unit() == Unit::Valu) else { return false };
-        let has_mask = info.defs.iter().chain(&info.srcs).any(|&ty| ty == isa::Type::Mask);
-        info.has(Flags::READS_VCC) || (has_mask && self.form != Form::Vop3)
+        let has_mask = |info: &OpInfo| info.mask_source.is_some() || info.mask_result.is_some();
+        self.info().is_some_and(|info| has_mask(info) && (self.form != Form::Vop3 || info.has(Flags::READS_VCC)))
     }
 
     /// Whether it changes EXEC, M0 or the mode, waits, or works on a [`Operand::WaveTemp`]: nothing may move across it.
+    #[inline]
     pub fn changes_state(&self) -> bool {
+        // Most instructions only compute one virtual register.
+        let only_computes = matches!(self.defs, [Operand::Reg(_) | Operand::Tuple(_), Operand::None])
+            && !matches!(self.srcs[0], Operand::WaveTemp(_))
+            && self.info().is_some_and(|info| info.unit() == Unit::Valu && !info.has(Flags::WRITES_EXEC));
+        !only_computes && self.changes_state_in_some_way()
+    }
+
+    fn changes_state_in_some_way(&self) -> bool {
         let is_special = |def: &Operand| {
             use isa::Operand::*;
             matches!(def, Operand::WaveTemp(_) | Operand::Fixed(Exec | ExecLo | ExecHi | M0))
@@ -160,7 +192,7 @@ impl Inst {
         match self.kind {
             Kind::Op(op) => {
                 let info = op.info();
-                let sets_mode = info.format == isa::Format::Sopk && self.defs[0] == Operand::None;
+                let sets_mode = info.format == isa::Format::Sopk && self.defs[0].is_none();
                 let reads_time =
                     matches!(op, Op::s_memtime | Op::s_memrealtime | Op::s_getreg_b32 | Op::s_sendmsg_rtn_b64);
                 info.unit() == Unit::Control
@@ -177,7 +209,7 @@ impl Inst {
 
     /// Whether it may change memory.
     pub fn writes_memory(&self) -> bool {
-        self.memory.is_some() && self.srcs[isa::slot::DATA] != Operand::None
+        self.memory.is_some() && !self.srcs[isa::slot::DATA].is_none()
     }
 
     /// Whether it must run even if nothing reads its results.

@@ -28,6 +28,7 @@ impl Kernel {
         }
     }
 
+    #[inline]
     pub fn uses_constant_bus(&self, operand: Operand) -> bool {
         match operand {
             Operand::Fixed(fixed) => fixed.uses_constant_bus(),
@@ -50,11 +51,14 @@ impl Kernel {
         inst.form = if is_short_only { Form::Native } else { Form::Vop3 };
         let literal = inst.srcs.iter().position(|src| src.is_literal());
         if let Some(first) = literal
-            && let Some(second) = inst.srcs.iter().position(|&src| src.is_literal() && src != inst.srcs[first])
+            && let Some(second) =
+                (first + 1..4).find(|&slot| inst.srcs[slot].is_literal() && inst.srcs[slot] != inst.srcs[first])
         {
             return Err(Illegal::Literal(second));
         }
-        if self.constant_bus_reads(inst) > op.constant_bus_limit(target) {
+        let (named, limit) =
+            (inst.srcs.iter().filter(|&&src| self.uses_constant_bus(src)).count(), op.constant_bus_limit(target));
+        if named > limit && self.constant_bus_reads(inst) > limit {
             return Err(Illegal::ConstantBus);
         }
         match literal {
@@ -68,8 +72,8 @@ impl Kernel {
         let other = inst.srcs[usize::from(literal == 0)];
         let fits = op.has_short_form(target)
             && inst.mods.is_none()
-            && inst.srcs[2] == Operand::None
-            && (other == Operand::None || self.is_vector(other));
+            && inst.srcs[2].is_none()
+            && (other.is_none() || self.is_vector(other));
         fits.then(|| {
             inst.srcs.swap(0, literal);
             (inst.kind, inst.form) = (Kind::Op(op), Form::Native);

@@ -142,6 +142,9 @@ pub enum Input {
     LocalId(Dim),
 }
 
+/// How many lists are kept that a kernel had no use for.
+const SPARE_LISTS: usize = 16;
+
 /// A kernel in machine IR.
 #[derive(Clone, Debug, Default)]
 pub struct Kernel {
@@ -170,18 +173,34 @@ pub struct Kernel {
     pub wave_temps: u8,
     /// Where the kernel was written.
     pub pos: Pos,
+    /// Empty lists of instructions that earlier blocks have left.
+    spare_lists: Vec<Vec<InstId>>,
 }
 
 impl Kernel {
     /// Empties it, keeping its memory.
     pub fn reset(&mut self, pos: Pos) {
-        let Kernel { mut blocks, mut insts, mut banks, mut tuples, .. } = std::mem::take(self);
+        let Kernel { mut blocks, mut insts, mut banks, mut tuples, mut inputs, mut spare_lists, .. } =
+            std::mem::take(self);
+        spare_lists.truncate(SPARE_LISTS);
+        let lists = blocks.values_mut().rev().map(|block| std::mem::take(&mut block.insts));
+        spare_lists.extend(lists.filter(|list| list.capacity() > 0));
         blocks.clear();
         insts.clear();
         banks.clear();
         tuples.clear();
+        inputs.clear();
         banks.push(Bank::Vector);
-        *self = Kernel { blocks, insts, banks, tuples, local_id_dims: 1, pos, ..Kernel::default() };
+        *self =
+            Kernel { blocks, insts, banks, tuples, inputs, spare_lists, local_id_dims: 1, pos, ..Kernel::default() };
+    }
+
+    /// An empty list with room for `count` instructions.
+    pub fn new_list(&mut self, count: usize) -> Vec<InstId> {
+        let mut list = self.spare_lists.pop().unwrap_or_default();
+        list.clear();
+        list.reserve(count);
+        list
     }
 
     pub fn new_reg(&mut self, bank: Bank) -> Reg {
@@ -203,9 +222,9 @@ impl Kernel {
         if count == 1 {
             return Operand::Reg(self.new_reg(bank));
         }
-        let start = self.tuples.len() as u32;
-        self.tuples.extend((0..count).map(|_| self.banks.push(bank)));
-        Operand::Tuple(Tuple { start, len: count as u8, bank })
+        let tuple = Tuple::new(self.tuples.len(), count as usize, bank);
+        (0..count).for_each(|_| self.tuples.push(self.banks.push(bank)));
+        Operand::Tuple(tuple)
     }
 
     /// The operand that `regs` make, which are of one bank or undefined.
@@ -213,9 +232,9 @@ impl Kernel {
         if let [reg] = *regs {
             return Operand::Reg(reg);
         }
-        let start = self.tuples.len() as u32;
+        let tuple = Tuple::new(self.tuples.len(), regs.len(), bank);
         self.tuples.extend_from_slice(regs);
-        Operand::Tuple(Tuple { start, len: regs.len() as u8, bank })
+        Operand::Tuple(tuple)
     }
 
     /// The virtual registers of `operand`. Several operands may share one list, so lists never change.
@@ -223,7 +242,7 @@ impl Kernel {
     pub fn regs<'a>(&'a self, operand: &'a Operand) -> &'a [Reg] {
         match operand {
             Operand::Reg(reg) => std::slice::from_ref(reg),
-            Operand::Tuple(tuple) => &self.tuples[tuple.start as usize..][..usize::from(tuple.len)],
+            Operand::Tuple(tuple) => &self.tuples[tuple.places()],
             _ => &[],
         }
     }
@@ -250,6 +269,27 @@ impl Kernel {
         inst.defs.iter().flat_map(|operand| self.regs(operand)).copied()
     }
 
+    /// Calls `visit` with each virtual register of `operands`. It is for the passes that see every instruction, as it
+    /// takes half the time of an iterator.
+    #[inline(always)]
+    pub fn for_each_reg(&self, operands: &[Operand], mut visit: impl FnMut(Reg)) {
+        for operand in operands {
+            match *operand {
+                Operand::Reg(reg) => visit(reg),
+                Operand::Tuple(tuple) => self.tuples[tuple.places()].iter().copied().for_each(&mut visit),
+                _ => {}
+            }
+        }
+    }
+
+    /// [`Kernel::for_each_reg`], for all that `inst` reads.
+    #[inline(always)]
+    pub fn for_each_use(&self, inst: &Inst, visit: impl FnMut(Reg)) {
+        let [a, b, c, d] = inst.srcs;
+        let operands = [a, b, c, d, inst.old];
+        self.for_each_reg(&operands[..if d.is_none() && inst.old.is_none() { 3 } else { 5 }], visit);
+    }
+
     /// The virtual registers that `terminator` reads.
     pub fn terminator_uses<'a>(&'a self, terminator: &'a Terminator) -> &'a [Reg] {
         match terminator {
@@ -259,6 +299,7 @@ impl Kernel {
     }
 
     /// Adds an instruction at the end of `block`.
+    #[inline]
     pub fn append(&mut self, block: Block, inst: Inst) -> InstId {
         let id = self.insts.push(inst);
         self.blocks[block].insts.push(id);

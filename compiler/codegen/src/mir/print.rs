@@ -40,7 +40,7 @@ impl Kernel {
         }
         words.push(if let Kind::Op(op) = inst.kind { op.to_string() } else { format!("{:?}", inst.kind) });
         words.push(list(&inst.srcs));
-        if inst.old != Operand::None {
+        if !inst.old.is_none() {
             words.push(format!("old {}", self.operand_text(&inst.old)));
         }
         if !matches!(inst.form, Form::Native | Form::Vop3) {

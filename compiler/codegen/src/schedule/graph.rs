@@ -59,7 +59,7 @@ pub struct Edge {
 /// A register, within one block.
 #[derive(Clone, Copy)]
 pub struct Value {
-    pub bank: usize,
+    pub bank: Bank,
     /// The node that makes it, or [`NONE`].
     pub maker: u32,
     /// The nodes that read it, and one more if it outlives the block.
@@ -154,8 +154,9 @@ impl Graph {
             let places = (start as u32, (start + length) as u32);
             self.nodes.push(Node { insts: places, reads, before, replaces: NONE, ..Node::default() });
             self.last_edge.push(NONE);
-            insts.iter().for_each(|&inst| self.add_inst(kernel, mode, block, inst));
-            if is_tested || insts.iter().any(|&inst| is_wall(&kernel[inst])) {
+            let is_wall =
+                insts.iter().fold(is_tested, |is_wall, &inst| self.add_inst(kernel, mode, block, inst) | is_wall);
+            if is_wall {
                 (wall.replace(node).unwrap_or(first_node)..node).for_each(|earlier| self.follow(earlier, false));
                 self.nodes[node as usize].has_effect = true;
             } else if let Some(wall) = wall {
@@ -167,56 +168,70 @@ impl Graph {
         }
         for value in self.values[first_value as usize..].iter().filter(|value| value.maker != NONE && value.readers > 0)
         {
-            self.nodes[value.maker as usize].makes[value.bank] += 1;
+            self.nodes[value.maker as usize].makes[value.bank as usize] += 1;
         }
         let span = &mut self.blocks[block.index()];
         (span.nodes.1, span.values.1) = (self.nodes.len() as u32, self.values.len() as u32);
     }
 
-    /// Adds an instruction to the last node.
-    fn add_inst(&mut self, kernel: &Kernel, mode: &Mode, block: Block, id: InstId) {
+    /// Adds an instruction to the last node, and returns whether nothing may move across it.
+    #[inline]
+    fn add_inst(&mut self, kernel: &Kernel, mode: &Mode, block: Block, id: InstId) -> bool {
         let (inst, node) = (&kernel[id], self.nodes.len() as u32 - 1);
-        for reg in kernel.uses(inst).filter(|&reg| reg != Reg::UNDEF) {
-            let index = self.value(reg, block).unwrap_or_else(|| self.new_value(kernel, reg, block, NONE));
-            let value = &mut self.values[index as usize];
-            if value.last_reader != node && value.maker != node {
-                (value.readers, value.reader_sum, value.last_reader) =
-                    (value.readers + 1, value.reader_sum ^ node, node);
-                self.reads.push(index);
-                let maker = value.maker;
-                if maker != NONE {
-                    self.follow(maker, true);
-                }
-            }
-        }
+        let first_value = self.blocks[block.index()].values.0;
+        kernel.for_each_use(inst, |reg| self.read(kernel, reg, block, first_value));
         let mut replaced = kernel.regs(&inst.old).first().copied();
-        for reg in kernel.defs(inst) {
+        kernel.for_each_reg(&inst.defs, |reg| {
             self.new_value(kernel, reg, block, node);
             replaced = replaced.or(self.lives.replaces(reg));
-        }
+        });
         if inst.memory.is_some() || inst.op().is_none() {
             let mut memory = std::mem::take(&mut self.memory);
             memory.add(kernel, node, id, |earlier| self.follow(earlier, false));
             self.memory = memory;
         }
-        let (timing, replaces) = (Timing::of(inst, mode), replaced.and_then(|reg| self.value(reg, block)));
+        let (timing, changes_state) = (Timing::of(inst, mode), inst.changes_state());
+        let replaces = replaced.and_then(|reg| self.value(reg, first_value));
         let node = &mut self.nodes[node as usize];
         node.timing =
             Timing { issue: node.timing.issue + timing.issue, latency: node.timing.issue + timing.latency, ..timing };
         node.is_scalar_load = inst.unit() == Some(Unit::Smem);
-        node.has_effect |= inst.has_effect();
+        node.has_effect |= if inst.memory.is_some() { inst.has_effect() } else { changes_state };
         node.replaces = replaces.unwrap_or(node.replaces);
+        // Fences and barriers stop only memory accesses.
+        uses_fixed_registers(inst) || changes_state && !matches!(inst.kind, Kind::Fence(_) | Kind::Barrier)
     }
 
-    fn value(&self, reg: Reg, block: Block) -> Option<u32> {
-        Some(self.value_of[reg.index()]).filter(|value| (self.blocks[block.index()].values.0..NONE).contains(value))
+    /// Notes that the last node reads `reg`.
+    #[inline(never)]
+    fn read(&mut self, kernel: &Kernel, reg: Reg, block: Block, first_value: u32) {
+        if reg == Reg::UNDEF {
+            return;
+        }
+        let node = self.nodes.len() as u32 - 1;
+        let index = self.value(reg, first_value).unwrap_or_else(|| self.new_value(kernel, reg, block, NONE));
+        let value = &mut self.values[index as usize];
+        if value.last_reader != node && value.maker != node {
+            (value.readers, value.reader_sum, value.last_reader) = (value.readers + 1, value.reader_sum ^ node, node);
+            self.reads.push(index);
+            let maker = value.maker;
+            if maker != NONE {
+                self.follow(maker, true);
+            }
+        }
+    }
+
+    /// The value of `reg` in the block whose values start at `first_value`.
+    fn value(&self, reg: Reg, first_value: u32) -> Option<u32> {
+        Some(self.value_of[reg.index()]).filter(|value| (first_value..NONE).contains(value))
     }
 
     fn new_value(&mut self, kernel: &Kernel, reg: Reg, block: Block, maker: u32) -> u32 {
         let (readers, reader_sum) = if self.lives.outlives(reg, block) { (1, NONE) } else { (0, 0) };
-        self.value_of[reg.index()] = self.values.len() as u32;
-        self.values.push(Value { bank: kernel.bank(reg) as usize, maker, readers, reader_sum, last_reader: NONE });
-        self.value_of[reg.index()]
+        let index = self.values.len() as u32;
+        self.value_of[reg.index()] = index;
+        self.values.push(Value { bank: kernel.bank(reg), maker, readers, reader_sum, last_reader: NONE });
+        index
     }
 
     /// Makes the last node follow `earlier`.
@@ -265,10 +280,7 @@ fn glued(kernel: &Kernel, insts: &[InstId], branch_tests_scc: bool) -> (usize, b
     if branch_tests_scc { (insts.len(), true) } else { (length, false) }
 }
 
-/// Whether nothing at all may move across it. Fences and barriers stop only memory accesses.
-fn is_wall(inst: &Inst) -> bool {
-    let writes_fixed = inst.defs.iter().any(|def| matches!(def, Operand::Fixed(fixed) if *fixed != isa::Operand::Null));
-    writes_fixed
-        || inst.srcs.iter().any(|source| matches!(source, Operand::WaveTemp(_)))
-        || (inst.changes_state() && !matches!(inst.kind, Kind::Fence(_) | Kind::Barrier))
+fn uses_fixed_registers(inst: &Inst) -> bool {
+    let is_fixed = |def: &Operand| matches!(def, Operand::Fixed(fixed) if !matches!(fixed, isa::Operand::Null));
+    inst.defs.iter().any(is_fixed) || inst.srcs.iter().any(|source| matches!(source, Operand::WaveTemp(_)))
 }

@@ -87,14 +87,20 @@ impl Bits {
     }
 }
 
+fn sum(a: Pressure, b: Pressure) -> Pressure {
+    [a[0] + b[0], a[1] + b[1]]
+}
+
 #[derive(Default)]
 pub struct Hoister {
     entries: Vec<Entry>,
     place_of: Vec<u32>,
     /// For each value, its readers that are not done, and the place of the last of all.
     readers: Vec<(u32, u32)>,
-    /// For each bank, at most this much is live before each place.
-    profile: [Vec<i32>; 2],
+    /// At most this much is live before each place.
+    profile: Vec<Pressure>,
+    /// A bound on all of `profile`, which often spares a look at it.
+    ceiling: Pressure,
     by_urgency: Vec<u32>,
     ready: Bits,
     ready_urgent: Bits,
@@ -141,9 +147,9 @@ impl Hoister {
     fn prepare(&mut self, graph: &Graph, span: &Span, base: &[u32]) -> i32 {
         self.place_of.resize(graph.nodes.len(), 0);
         self.readers.resize(graph.values.len(), (0, 0));
-        span.values().for_each(|value| self.readers[value].0 = graph.values[value].readers);
+        self.count_readers(graph, span);
         self.entries.clear();
-        self.profile.iter_mut().for_each(Vec::clear);
+        self.profile.clear();
         let (mut live, mut due) = (span.at_entry, 0);
         for (place, &node) in (0..).zip(base) {
             let (data, waits) = (&graph.nodes[node as usize], graph.before(node).len() as u32);
@@ -162,20 +168,25 @@ impl Hoister {
             });
             self.place_of[node as usize] = place;
             due += data.timing.issue as i32;
-            for bank in [SCALAR, VECTOR] {
-                self.profile[bank].push(live[bank]);
-                live[bank] += data.makes[bank];
-            }
+            self.profile.push(live);
+            live = sum(live, data.makes);
             for &value in graph.reads(node) {
                 let (left, last) = &mut self.readers[value as usize];
                 (*left, *last) = (*left - 1, place);
-                live[graph.values[value as usize].bank] -= i32::from(*left == 0);
+                live[graph.values[value as usize].bank as usize] -= i32::from(*left == 0);
             }
         }
-        span.values().for_each(|value| self.readers[value].0 = graph.values[value].readers);
+        self.count_readers(graph, span);
         (self.head, self.urgent_head, self.now, self.scalars_back_at) = (0, 0, 0, 0);
         (self.live, self.peak) = (span.at_entry[VECTOR], span.at_entry[VECTOR]);
-        self.profile[VECTOR].iter().copied().fold(live[VECTOR], i32::max)
+        self.ceiling = self.profile.iter().fold(live, |most, live| [most[0].max(live[0]), most[1].max(live[1])]);
+        self.ceiling[VECTOR]
+    }
+
+    fn count_readers(&mut self, graph: &Graph, span: &Span) {
+        for ((left, _), value) in self.readers[span.values()].iter_mut().zip(&graph.values[span.values()]) {
+            *left = value.readers;
+        }
     }
 
     fn rank_urgent(&mut self, graph: &Graph) {
@@ -185,13 +196,17 @@ impl Hoister {
             let timing = graph.nodes[node as usize].timing;
             let height = height + if timing.lead == 0 { timing.latency } else { 0 };
             self.entries[place].height = height;
-            self.by_urgency.extend((from < i32::MAX).then_some(place as u32));
+            if from < i32::MAX {
+                self.by_urgency.push(place as u32);
+            }
             for edge in graph.before(node) {
                 let earlier = &mut self.entries[self.place_of[edge.node as usize] as usize];
                 earlier.urgent_from = earlier.urgent_from.min(from);
                 earlier.height = earlier.height.max(height);
             }
         }
+        // It is nearly in order, which the sort then finds out at once.
+        self.by_urgency.reverse();
         self.by_urgency.sort_unstable_by_key(|&place| (self.entries[place as usize].urgent_from, place));
         for (rank, &place) in (0..).zip(&self.by_urgency) {
             self.entries[place as usize].rank = rank;
@@ -256,10 +271,12 @@ impl Hoister {
     }
 
     /// Whether the node at `place` may go now. A bank that is full takes nothing more, so that loads keep their order.
+    #[inline]
     fn fits(&mut self, graph: &Graph, place: usize, vgpr_cap: i32, is_full: &mut [bool; 2]) -> bool {
-        if place == self.head {
-            return true;
-        }
+        place == self.head || self.fits_early(graph, place, vgpr_cap, is_full)
+    }
+
+    fn fits_early(&mut self, graph: &Graph, place: usize, vgpr_cap: i32, is_full: &mut [bool; 2]) -> bool {
         let node = self.entries[place].node;
         let data = &graph.nodes[node as usize];
         if place - self.head > WINDOW || self.replaces_too_soon(graph, place) {
@@ -267,21 +284,23 @@ impl Hoister {
         }
         let mut growth: Pressure = data.makes;
         for &value in graph.reads(node) {
-            growth[graph.values[value as usize].bank] -= i32::from(self.readers[value as usize].0 == 1);
+            growth[graph.values[value as usize].bank as usize] -= i32::from(self.readers[value as usize].0 == 1);
         }
-        for (bank, cap) in [(SCALAR, SGPR_CAP), (VECTOR, vgpr_cap)].into_iter().filter(|&(bank, _)| growth[bank] > 0) {
-            if is_full[bank] {
-                return false;
+        let mut fits_bank = |bank: usize, cap: i32| {
+            if growth[bank] <= 0 || is_full[bank] {
+                return growth[bank] <= 0;
             }
-            let need =
-                self.profile[bank][self.head..=place].iter().fold(0, |most, &live| most.max(live)) + growth[bank];
+            if self.ceiling[bank] + growth[bank] <= cap {
+                return true;
+            }
+            let need = self.profile[self.head..=place].iter().fold(0, |most, live| most.max(live[bank])) + growth[bank];
             if need > cap {
                 is_full[bank] = true;
                 self.wanted = self.wanted.min(if bank == VECTOR { need } else { i32::MAX });
-                return false;
             }
-        }
-        true
+            need <= cap
+        };
+        fits_bank(SCALAR, SGPR_CAP) && fits_bank(VECTOR, vgpr_cap)
     }
 
     /// Whether going now would cost a copy that the base order avoids.
@@ -317,18 +336,21 @@ impl Hoister {
             }
             self.mark_if_ready(later);
         }
-        for bank in [SCALAR, VECTOR].into_iter().filter(|&bank| place > self.head && data.makes[bank] > 0) {
-            self.profile[bank][self.head..=place].iter_mut().for_each(|live| *live += data.makes[bank]);
-        }
+        // What it frees is free from here to its old place, and then as far as its last reader in the base order.
+        let mut growth = data.makes;
         for &value in graph.reads(node) {
-            let ((left, last), bank) = (&mut self.readers[value as usize], graph.values[value as usize].bank);
+            let ((left, last), bank) = (&mut self.readers[value as usize], graph.values[value as usize].bank as usize);
             *left -= 1;
             if *left == 0 {
-                self.profile[bank][self.head..=*last as usize].iter_mut().for_each(|live| *live -= 1);
-                self.live -= i32::from(bank == VECTOR);
+                growth[bank] -= 1;
+                self.profile[place + 1..=*last as usize].iter_mut().for_each(|live| live[bank] -= 1);
             }
         }
-        self.live += data.makes[VECTOR];
+        if place > self.head && growth != [0; 2] {
+            self.profile[self.head..=place].iter_mut().for_each(|live| *live = sum(*live, growth));
+            self.ceiling = sum(self.ceiling, growth.map(|growth| growth.max(0)));
+        }
+        self.live += growth[VECTOR];
         self.peak = self.peak.max(self.live);
         self.head += self.entries[self.head..].iter().take_while(|entry| entry.is_done).count();
     }

@@ -40,14 +40,14 @@ impl Lives {
                 self.lives[param.index()] = Life { enters: block, home: block, ..Life::default() };
             }
             for inst in data.insts.iter().map(|&inst| &kernel[inst]) {
-                kernel.uses(inst).for_each(|reg| self.read(reg, block, false));
+                kernel.for_each_use(inst, |reg| self.read(reg, block, false));
                 let life = Life {
                     enters: block + 1,
                     home: block,
                     is_constant: constant_of(inst).is_some(),
                     ..Life::default()
                 };
-                kernel.defs(inst).for_each(|reg| self.lives[reg.index()] = life);
+                kernel.for_each_reg(&inst.defs, |reg| self.lives[reg.index()] = life);
             }
             let params = match data.terminator {
                 Terminator::Jump(target, _) => &kernel[target].params[..],

@@ -4,6 +4,7 @@
 //! result is demanded, and then the hungriest operand is made first.
 
 use super::graph::{Graph, NONE, Pressure, SCALAR, Span, VECTOR};
+use crate::mir::Bank;
 
 /// With more SGPRs live than this, they count for more than VGPRs.
 const MANY_SGPRS: i32 = 64;
@@ -58,6 +59,10 @@ impl Thrift {
         order.clear();
         let mut vgprs = 0;
         for span in &graph.blocks {
+            if span.nodes().is_empty() {
+                vgprs = vgprs.max(span.at_entry[VECTOR]);
+                continue;
+            }
             let mut peak = self.block(graph, span, Delay::Chains);
             order.extend_from_slice(&self.order);
             let has_room =
@@ -101,7 +106,7 @@ impl Thrift {
         let is_made = |maker: u32| maker == NONE || self.nodes[maker as usize].is_done;
         let frees = |&value: &u32| {
             let data = &graph.values[value as usize];
-            data.bank == VECTOR && self.readers[value as usize].0 == 1 && is_made(data.maker)
+            data.bank == Bank::Vector && self.readers[value as usize].0 == 1 && is_made(data.maker)
         };
         let unmade = graph
             .before(node)
@@ -111,14 +116,16 @@ impl Thrift {
     }
 
     /// Whether it can be done now, and frees no less than it takes.
+    #[inline]
     fn is_eager(&self, graph: &Graph, node: u32) -> bool {
         let state = &self.nodes[node as usize];
-        if state.waits > 0 || state.is_done {
-            return false;
-        }
+        state.waits == 0 && !state.is_done && self.frees_enough(graph, node)
+    }
+
+    fn frees_enough(&self, graph: &Graph, node: u32) -> bool {
         let mut frees = [0; 2];
         for &value in graph.reads(node) {
-            frees[graph.values[value as usize].bank] += i32::from(self.readers[value as usize].0 == 1);
+            frees[graph.values[value as usize].bank as usize] += i32::from(self.readers[value as usize].0 == 1);
         }
         let (scalar, vector) = if self.live[SCALAR] > MANY_SGPRS { (2, 1) } else { (1, 16) };
         let worth = |count: Pressure| scalar * count[SCALAR] + vector * count[VECTOR];
@@ -150,7 +157,9 @@ impl Thrift {
                 self.demanded
                     .push((if edge.is_data { self.nodes[edge.node as usize].hunger } else { i32::MAX }, edge.node));
             }
-            self.demanded[first..].sort_unstable_by_key(|&(urgency, node)| (urgency, !node));
+            if self.demanded.len() > first + 1 {
+                self.demanded[first..].sort_unstable_by_key(|&(urgency, node)| (urgency, !node));
+            }
         }
     }
 
@@ -158,14 +167,19 @@ impl Thrift {
         self.nodes[node as usize].is_done = true;
         self.order.push(node);
         for edge in graph.after(node).iter().rev() {
-            self.nodes[edge.node as usize].waits -= 1;
-            self.eager.extend((self.nodes[edge.node as usize].waits == 0).then_some(edge.node));
+            let waits = &mut self.nodes[edge.node as usize].waits;
+            *waits -= 1;
+            if *waits == 0 {
+                self.eager.push(edge.node);
+            }
         }
         for &value in graph.reads(node) {
             let (count, sum) = &mut self.readers[value as usize];
             (*count, *sum) = (*count - 1, *sum ^ node);
-            self.live[graph.values[value as usize].bank] -= i32::from(*count == 0);
-            self.eager.extend((*count == 1 && *sum != NONE).then_some(*sum));
+            self.live[graph.values[value as usize].bank as usize] -= i32::from(*count == 0);
+            if *count == 1 && *sum != NONE {
+                self.eager.push(*sum);
+            }
         }
         for bank in [SCALAR, VECTOR] {
             self.live[bank] += graph.nodes[node as usize].makes[bank];

@@ -22,7 +22,7 @@ impl Address {
         inst.srcs[slot::BASE] = self.base;
         inst.srcs[slot::OFFSET] = self.scalar_offset;
         inst.mods =
-            Mods { offset: self.offset, offen: format == Format::Buffer && self.vector != Operand::None, ..inst.mods };
+            Mods { offset: self.offset, offen: format == Format::Buffer && !self.vector.is_none(), ..inst.mods };
     }
 }
 

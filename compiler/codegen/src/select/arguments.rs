@@ -6,7 +6,7 @@
 use amdc_ir::{self as ir, Access, Dim, Function, Node, Passing, Space, Value};
 use amdc_isa::{Mods, Op, slot};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::Selector;
 use super::values::Words;
@@ -65,7 +65,8 @@ impl Selector<'_> {
     pub fn declare_inputs(&mut self) {
         let places = self.function.params().iter().zip(self.function.argument_places()).enumerate();
         self.arguments.offsets = places.map(|(index, (&param, place))| (param, index, place.offset)).collect();
-        self.arguments.offsets.sort_unstable();
+        self.arguments.offsets.sort_unstable_by_key(|entry| entry.0);
+        self.arguments.dwords.reserve(EARLY_DWORDS as usize / 2);
         self.arguments.hidden_start = self.function.hidden_arguments_offset();
         self.e.kernel.group_ids = self.values.group_ids;
         self.e.kernel.local_id_dims =
@@ -228,7 +229,7 @@ impl Selector<'_> {
             let (start, count) = self.next_window(rest, bytes.div_ceil(4));
             let covered = rest.split_off(..rest.partition_point(|entry| entry.0 < start + count)).unwrap_or_default();
             let reg_for = |dword| covered.iter().find(|entry| entry.0 == dword).map(|entry| entry.1);
-            let regs: Vec<Reg> = (start..start + count)
+            let regs: SmallVec<[Reg; 16]> = (start..start + count)
                 .map(|dword| reg_for(dword).unwrap_or_else(|| self.e.kernel.new_reg(Bank::Scalar)))
                 .collect();
             let result = self.e.kernel.operand_of(Bank::Scalar, &regs);

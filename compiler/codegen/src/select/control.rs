@@ -26,7 +26,11 @@ impl Selector<'_> {
             if block.index() > 0 {
                 data.params.iter().for_each(|&param| self.declare_param(param));
             }
-            self.e.kernel[block].insts.reserve(data.insts.len() + data.insts.len() / 2);
+            if !data.insts.is_empty() {
+                let list = self.e.kernel.new_list(data.insts.len() + data.insts.len() / 2);
+                let earlier = std::mem::replace(&mut self.e.kernel[block].insts, list);
+                self.e.kernel[block].insts.extend(earlier);
+            }
             for &inst in &data.insts {
                 self.select(inst).map_err(|error| error.or_at(self.function.pos))?;
             }
@@ -78,6 +82,9 @@ impl Selector<'_> {
 
     fn pass_arguments(&mut self, edge: &Edge) -> Regs {
         let (block, target) = (self.e.block, self.job.shape.layout.place_of(edge.block));
+        if edge.args.is_empty() {
+            return Regs::new();
+        }
         let branch = self.branch_before(block);
         let tail = branch.map(|branch| self.take_scc_test(branch));
         self.e.block = branch.unwrap_or(block);

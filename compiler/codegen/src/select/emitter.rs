@@ -1,8 +1,11 @@
 //! Appends ALU instructions, with operands that are legal, and reuses what has been computed already.
 
+use std::hash::Hasher;
+
 use amdc_isa::{self as isa, Flags, Mods, Op, Target, Type, WaveSize};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::{FxHashMap, FxHasher};
 use smallvec::SmallVec;
 
 use super::word::{Origin, Pair, RegFacts, Source, Word, pair_constant};
@@ -22,11 +25,21 @@ struct Available {
     last_use: u32,
 }
 
+/// An instruction that has been emitted.
+struct Computed {
+    hash: u64,
+    op: Op,
+    sources: [Source; 3],
+    available: Available,
+}
+
 /// The tables of an [`Emitter`], which outlive it.
 #[derive(Default)]
 pub struct Tables {
     pub facts: SecondaryMap<Reg, RegFacts>,
-    results: FxHashMap<(Op, [Source; 3]), Available>,
+    computed: Vec<Computed>,
+    /// Places in `computed`.
+    results: HashTable<u32>,
     /// By what is copied, where to, and which of several copies in one tuple it is.
     copies: FxHashMap<(Word, Bank, u8), Available>,
 }
@@ -51,6 +64,7 @@ impl<'a> Emitter<'a> {
         wave: WaveSize,
     ) -> Self {
         tables.facts.clear();
+        tables.computed.clear();
         tables.results.clear();
         tables.copies.clear();
         Emitter { kernel, tables, layout, target, wave, block: Block::new(0), hoisted: [0; 2] }
@@ -76,11 +90,8 @@ impl<'a> Emitter<'a> {
     /// Appends `inst` as it is, and returns its first result.
     pub fn push(&mut self, inst: Inst) -> Operand {
         let id = self.kernel.append(self.block, inst);
-        for def in &inst.defs {
-            for &reg in self.kernel.regs(def) {
-                self.tables.facts[reg] = RegFacts { block: self.block, definition: id.into(), ..RegFacts::default() };
-            }
-        }
+        let facts = RegFacts { block: self.block, definition: id.into(), ..RegFacts::default() };
+        self.kernel.for_each_reg(&inst.defs, |reg| self.tables.facts[reg] = facts);
         inst.defs[0]
     }
 
@@ -206,7 +217,12 @@ impl<'a> Emitter<'a> {
     }
 
     /// The cheapest operand that reads as `source`, whatever else the instruction reads.
+    #[inline]
     pub fn operand(&mut self, source: Source, ty: Type) -> Operand {
+        if let Source::Word(Word::Reg(reg)) = source { reg.into() } else { self.any_operand(source, ty) }
+    }
+
+    fn any_operand(&mut self, source: Source, ty: Type) -> Operand {
         let constant = |bits: u64| isa::Operand::constant(bits, ty).map(Operand::Fixed);
         match source {
             Source::Ready(operand) => operand,
@@ -228,6 +244,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// An ALU instruction with new results and legal operands. Any copies that this takes are appended; it is not.
+    #[inline]
     pub fn prepare(&mut self, op: Op, sources: &[Source], mods: Mods) -> Inst {
         debug_assert!(self.has(op), "{op} is not on {}", self.target);
         let info = op.info();
@@ -298,28 +315,38 @@ impl<'a> Emitter<'a> {
 
     /// The result of an ALU instruction that reads neither SCC nor EXEC as data, which may have been computed before.
     pub fn alu(&mut self, op: Op, sources: &[Source]) -> Operand {
-        let key = (op, std::array::from_fn(|slot| sources.get(slot).copied().unwrap_or(Source::Word(Word::Undef))));
-        self.shared(key, |emitter| emitter.alu_with(op, sources, Mods::default())[0])
+        self.shared(op, sources, |emitter| emitter.alu_with(op, sources, Mods::default())[0])
     }
 
     /// The address of the module's constant data at `offset`.
     pub fn data_address(&mut self, offset: u32) -> Operand {
-        self.shared((Op::s_getpc_b64, [offset.into(); 3]), |emitter| {
+        self.shared(Op::s_getpc_b64, &[offset.into()], |emitter| {
             let address = emitter.kernel.new_operand(Bank::Scalar, 2);
             emitter.push(Inst::of_kind(crate::mir::Kind::DataAddress(offset), &[address], &[]))
         })
     }
 
-    fn shared(&mut self, key: (Op, [Source; 3]), compute: impl FnOnce(&mut Self) -> Operand) -> Operand {
-        let bank = if key.0.info().unit() == isa::Unit::Valu { Bank::Vector } else { Bank::Scalar };
-        let now = self.now();
-        let earlier = self.tables.results.get_mut(&key);
-        if let Some(result) = earlier.and_then(|earlier| earlier.reuse(self.layout, self.block, bank, now)) {
+    fn shared(&mut self, op: Op, sources: &[Source], compute: impl FnOnce(&mut Self) -> Operand) -> Operand {
+        let mut hasher = FxHasher::with_seed(op as usize);
+        sources.iter().for_each(|source| hasher.write_u64(source.digest()));
+        let (hash, now) = (hasher.finish(), self.now());
+        let Tables { computed, results, .. } = &mut *self.tables;
+        let is_it = |&at: &u32| computed[at as usize].op == op && computed[at as usize].sources.starts_with(sources);
+        let earlier = results.find(hash, is_it).map(|&at| at as usize);
+        let bank = if op.info().unit() == isa::Unit::Valu { Bank::Vector } else { Bank::Scalar };
+        if let Some(result) = earlier.and_then(|at| computed[at].available.reuse(self.layout, self.block, bank, now)) {
             return result;
         }
-        let result = compute(self);
-        self.tables.results.insert(key, Available { result, block: self.block, last_use: now });
-        result
+        let available = Available { result: compute(self), block: self.block, last_use: now };
+        let Tables { computed, results, .. } = &mut *self.tables;
+        if let Some(at) = earlier {
+            computed[at].available = available;
+        } else {
+            let source = |slot: usize| sources.get(slot).copied().unwrap_or(Source::Word(Word::Undef));
+            results.insert_unique(hash, computed.len() as u32, |&at| computed[at as usize].hash);
+            computed.push(Computed { hash, op, sources: [source(0), source(1), source(2)], available });
+        }
+        available.result
     }
 
     /// [`Emitter::alu`], for a result of one register.
@@ -336,8 +363,8 @@ impl<'a> Emitter<'a> {
 
     /// `scalar` if the scalar unit can read all of `words`, else `vector`.
     pub fn either(&mut self, scalar: Op, vector: Op, words: &[Word]) -> Word {
-        let sources: SmallVec<[Source; 3]> = words.iter().map(|&word| word.into()).collect();
-        self.word(if self.all_scalar(words) && self.has(scalar) { scalar } else { vector }, &sources)
+        let sources = [0, 1, 2].map(|slot| Source::Word(words.get(slot).copied().unwrap_or(Word::Undef)));
+        self.word(if self.all_scalar(words) && self.has(scalar) { scalar } else { vector }, &sources[..words.len()])
     }
 }
 

@@ -25,8 +25,10 @@ impl Selector<'_> {
             _ if node.ty.is_vector() => self.unsupported(node),
             ir::Op::Zext | ir::Op::Sext => Ok(self.extension(node)),
             ir::Op::Clz | ir::Op::Ctz | ir::Op::Popcount if node.ty.bits() >= 32 => Ok(self.count_bits(node)),
-            _ if node.ty.bits() == 64 => Ok(self.wide_integer(value, node)?.into_iter().collect()),
-            _ => Ok(smallvec![self.narrow_integer(node)?]),
+            _ if node.ty.bits() == 64 => {
+                self.wide_integer(value, node).map(|[low, high]| Words::from_buf_and_len([low, high, low, high], 2))
+            }
+            _ => Ok(super::values::one_word(self.narrow_integer(node)?)),
         }
     }
 

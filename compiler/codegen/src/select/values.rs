@@ -13,6 +13,11 @@ use crate::shape::{Class, Layout};
 /// The dwords of a value, as they lie in memory.
 pub type Words = SmallVec<[Word; 4]>;
 
+#[inline]
+pub fn one_word(word: Word) -> Words {
+    Words::from_buf_and_len([word; 4], 1)
+}
+
 pub fn dwords(ty: Type) -> usize {
     ty.bits().div_ceil(32) as usize
 }
@@ -73,7 +78,10 @@ impl Table {
 
     pub fn set(&mut self, value: Value, words: &[Word]) {
         self.entries[value].index = Some(self.words.len() as u32);
-        self.words.extend_from_slice(words);
+        match *words {
+            [only] => self.words.push(only),
+            _ => self.words.extend_from_slice(words),
+        }
     }
 
     pub fn set_bool(&mut self, value: Value, result: Bool) {
@@ -86,7 +94,10 @@ impl Selector<'_> {
     pub fn words(&mut self, value: Value) -> Words {
         let node = &self.function[value];
         match self.values.entries[value].index {
-            Some(index) => Words::from_slice(&self.values.words[index as usize..][..dwords(node.ty)]),
+            Some(index) => match self.values.words[index as usize..][..dwords(node.ty)] {
+                [only] => one_word(only),
+                ref words => Words::from_slice(words),
+            },
             None => self.materialise(value, node),
         }
     }

@@ -1,7 +1,10 @@
 //! The 32-bit pieces that selection works on, and what is known about the registers among them.
 
+use std::hash::BuildHasher;
+
 use amdc_isa as isa;
 use cranelift_entity::packed_option::PackedOption;
+use rustc_hash::FxBuildHasher;
 
 use crate::mir::{Block, InstId, Operand, Reg};
 
@@ -40,11 +43,28 @@ pub fn pair_constant([low, high]: Pair) -> Option<u64> {
 }
 
 /// What an ALU instruction is to read, before it is made an operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     Word(Word),
     Pair(Pair),
     Ready(Operand),
+}
+
+impl Source {
+    /// A number that is the same for equal sources, and seldom for others.
+    #[inline]
+    pub fn digest(self) -> u64 {
+        let of_word = |word| match word {
+            Word::Reg(reg) => u64::from(reg.as_u32()) << 16,
+            Word::Const(bits) => u64::from(bits),
+            Word::Ttmp(_) | Word::Undef => 0,
+        };
+        match self {
+            Source::Word(word) => of_word(word),
+            Source::Pair([low, high]) => of_word(low) ^ of_word(high).rotate_left(24),
+            Source::Ready(operand) => FxBuildHasher.hash_one(operand),
+        }
+    }
 }
 
 impl From<Word> for Source {

@@ -48,7 +48,11 @@ impl Layout {
             header: loops.innermost(source).map(|around| number(loops.header(around))),
             latch: loops.headed_by(source).map(|own| Block::new(number(source).index() + loops.blocks(own).len() - 1)),
             loop_depth: loops.block_depth(source),
-            successors: function[source].terminator.edges().iter().map(|edge| number(edge.block)).collect(),
+            successors: match function[source].terminator.edges() {
+                [] => SmallVec::new(),
+                [only] => SmallVec::from_buf_and_len([number(only.block); 2], 1),
+                [first, second, ..] => [number(first.block), number(second.block)].into(),
+            },
             entries: cfg.predecessors(source).len() as u32,
         };
         let places = order.iter().map(place).collect();
@@ -98,7 +102,8 @@ impl std::ops::Index<Block> for Layout {
 }
 
 fn number_blocks(function: &Function, dominators: &Dominators, loops: &Loops) -> SecondaryMap<ir::Block, u32> {
-    let mut numbers = SecondaryMap::with_capacity(function.blocks.len());
+    let mut numbers = SecondaryMap::new();
+    numbers.resize(function.blocks.len());
     // The next free place in each loop, and last in the function itself.
     let outside = loops.iter().len();
     let mut next = vec![0; outside + 1];

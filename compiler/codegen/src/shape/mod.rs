@@ -11,6 +11,7 @@ mod uniformity;
 mod waiting;
 mod waterfall;
 
+use amdc_ir::flow::Cfg;
 use amdc_ir::{Function, Value};
 use cranelift_entity::SecondaryMap;
 
@@ -33,22 +34,23 @@ pub struct Shape {
     pub waiting: Waiting,
 }
 
-/// Prepares `function`, whose control flow is reducible, for selection.
-pub fn shape(function: &mut Function, regions: &Regions, mode: &Mode) -> Shape {
-    let mut shape = analyse(function, regions, mode);
+/// Prepares `function`, whose graph is `cfg` and reducible, for selection.
+pub fn shape(function: &mut Function, cfg: &Cfg, regions: &Regions, mode: &Mode) -> Shape {
+    let mut shape = analyse(function, cfg, regions, mode);
     while waterfall::loop_over_descriptors(function, &shape) {
-        shape = analyse(function, regions, mode);
+        shape = analyse(function, &Cfg::new(function), regions, mode);
     }
     shape
 }
 
-fn analyse(function: &mut Function, regions: &Regions, mode: &Mode) -> Shape {
-    normalise::normalise(function);
+fn analyse(function: &mut Function, cfg: &Cfg, regions: &Regions, mode: &Mode) -> Shape {
+    normalise::normalise(function, cfg);
     let layout = Layout::new(function);
     let stable_loads = stable_loads::find(function, regions, &layout);
     let waiting = Waiting::new(&layout);
     let mut shape =
         Shape { layout, classes: SecondaryMap::new(), stable_loads, diverges: SecondaryMap::new(), waiting };
+    shape.diverges.resize(shape.layout.places.len());
     uniformity::classify(function, mode, &mut shape);
     temporal::copy_escaping_values(function, &mut shape);
     shape

@@ -5,11 +5,11 @@ use amdc_ir::flow::Cfg;
 use amdc_ir::{Block, Edge, Function, Terminator, Values};
 use cranelift_entity::SecondaryMap;
 
-pub fn normalise(function: &mut Function) {
-    let cfg = Cfg::new(function);
+pub fn normalise(function: &mut Function, cfg: &Cfg) {
+    function.blocks.reserve(cfg.order().len() + 1);
     let mut blocks = cfg.order().to_vec();
     join_returns(function, &blocks);
-    funnel_loop_edges(function, &cfg, &mut blocks);
+    funnel_loop_edges(function, cfg, &mut blocks);
     split_branch_edges(function, &blocks);
 }
 
@@ -67,7 +67,8 @@ fn funnel(function: &mut Function, sources: &[Block], target: Block) -> Option<B
 }
 
 fn split_branch_edges(function: &mut Function, blocks: &[Block]) {
-    let mut entries: SecondaryMap<Block, u32> = SecondaryMap::with_capacity(function.blocks.len());
+    let mut entries: SecondaryMap<Block, u32> = SecondaryMap::new();
+    entries.resize(function.blocks.len());
     for edge in blocks.iter().flat_map(|&block| function[block].terminator.edges()) {
         entries[edge.block] += 1;
     }

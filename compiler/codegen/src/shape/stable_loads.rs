@@ -44,7 +44,6 @@ impl Writes {
 }
 
 /// The loads that see memory as it was when the launch began.
-#[derive(Default)]
 pub struct StableLoads {
     /// Nothing that runs before them writes there.
     pub so_far: EntitySet<Value>,
@@ -53,7 +52,7 @@ pub struct StableLoads {
 }
 
 pub fn find(function: &Function, regions: &Regions, layout: &Layout) -> StableLoads {
-    let mut accesses: Vec<(Block, Value)> = Vec::new();
+    let mut accesses: Vec<(Block, Value)> = Vec::with_capacity(function.values.len() / 4);
     for (block, place) in &layout.places {
         let touches_memory = |&&inst: &&Value| function[inst].op.reads_memory() || function[inst].op.has_effect();
         accesses.extend(function[place.source].insts.iter().filter(touches_memory).map(|&inst| (block, inst)));
@@ -65,7 +64,8 @@ pub fn find(function: &Function, regions: &Regions, layout: &Layout) -> StableLo
     let mut ever = Writes::default();
     accesses.iter().for_each(|&(_, inst)| ever.add(function, regions, inst));
     let mut earlier = Writes::default();
-    let mut stable = StableLoads::default();
+    let [so_far, for_good] = [(); 2].map(|()| EntitySet::with_capacity(function.values.len()));
+    let mut stable = StableLoads { so_far, for_good };
     for (block, place) in &layout.places {
         if let Some(latch) = place.latch.filter(|_| place.loop_depth == 1) {
             (block.index()..=latch.index()).flat_map(insts).for_each(|inst| earlier.add(function, regions, inst));

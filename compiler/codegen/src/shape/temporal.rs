@@ -21,7 +21,8 @@ struct Home {
 pub fn copy_escaping_values(function: &mut Function, shape: &mut Shape) {
     let Shape { layout, waiting, classes, .. } = shape;
     let Some(first) = layout.places.keys().find(|&block| waiting.is_divergent_loop(block)) else { return };
-    let mut homes: SecondaryMap<Value, Option<Home>> = SecondaryMap::with_capacity(function.values.len());
+    let mut homes: SecondaryMap<Value, Option<Home>> = SecondaryMap::new();
+    homes.resize(function.values.len());
     let mut open_loops: Vec<Block> = Vec::new();
     for (block, place) in layout.places.iter().skip(first.as_u32() as usize) {
         while open_loops.pop_if(|header| !layout.contains(*header, block)).is_some() {}

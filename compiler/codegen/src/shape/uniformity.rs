@@ -70,6 +70,7 @@ impl Walk<'_> {
             data.params.iter().for_each(|&param| self.shape.classes[param] = Class::Divergent);
         }
         if home.is_some() {
+            self.homes.resize(self.function.values.len());
             data.params.iter().chain(&data.insts).for_each(|&value| self.homes[value] = home);
         }
         for &value in &data.insts {
@@ -135,7 +136,7 @@ impl Walk<'_> {
 
     fn class_of_result(&self, value: Value, block: Block) -> Class {
         let node = &self.function[value];
-        let operands = node.args.iter().map(|&arg| self.class_at(arg, block)).max().unwrap_or_default();
+        let operands = node.args.iter().fold(Class::Scalar, |most, &arg| most.max(self.class_at(arg, block)));
         match node.op {
             Op::LocalId(_) | Op::LaneId | Op::PerLane | Op::Shuffle | Op::Scan(_) | Op::Atomic(_) | Op::Cmpxchg(_) => {
                 Class::Divergent
@@ -149,7 +150,9 @@ impl Walk<'_> {
             Op::BufferLoad(_) | Op::ImageLoad => operands.max(Class::Uniform),
             // What follows is integer work, typically a division's, which the scalar unit does better.
             Op::Fptoui | Op::Fptosi if operands == Class::Uniform => Class::Scalar,
-            _ if needs_vector_unit(self.function, node, self.mode.target) => operands.max(Class::Uniform),
+            _ if operands == Class::Scalar && needs_vector_unit(self.function, node, self.mode.target) => {
+                operands.max(Class::Uniform)
+            }
             _ => operands,
         }
     }

@@ -28,7 +28,7 @@ impl Waiting {
     pub fn new(layout: &Layout) -> Waiting {
         let mut waiting = Waiting {
             ahead: BinaryHeap::new(),
-            since: SecondaryMap::new(),
+            since: SecondaryMap::with_capacity(layout.places.len()),
             divergent_loops: SecondaryMap::new(),
             exits: SecondaryMap::new(),
         };

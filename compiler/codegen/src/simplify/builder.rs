@@ -5,7 +5,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use amdc_ir::{Block, Flags, Function, IntCond, Module, Node, Op, Pos, Space, Type, Value, Values};
+use amdc_ir::{Block, Flags, Function, IntCond, Module, Node, Op, Pos, Space, Type, Value, values_of};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHasher;
@@ -71,8 +71,6 @@ pub struct Builder<'a> {
     /// An open-addressed set of the instructions that may be reused. Its size is a power of two.
     numbered: Vec<PackedOption<Value>>,
     numbered_count: usize,
-    /// The constants that were asked for last, by a hash of their bits. It spares most visits to the function's own table.
-    constants: [PackedOption<Value>; 64],
     depth: u32,
 }
 
@@ -96,7 +94,6 @@ impl<'a> Builder<'a> {
             recent: Recent::default(),
             numbered: vec![None.into(); (2 * room).next_power_of_two()],
             numbered_count: 0,
-            constants: [None.into(); 64],
             depth: 0,
         }
     }
@@ -159,7 +156,9 @@ impl<'a> Builder<'a> {
         }
     }
 
+    #[inline]
     fn evaluate(&self, inst: Inst) -> Option<u64> {
+        self.as_const(*inst.args.first()?)?;
         let mut bits = [0; 3];
         for (slot, &arg) in bits.iter_mut().zip(inst.args) {
             *slot = self.as_const(arg)?;
@@ -210,10 +209,15 @@ impl<'a> Builder<'a> {
     }
 
     /// Where the set has this instruction, or has room for it.
+    #[inline(always)]
     fn find(&self, op: Op, ty: Type, args: &[Value]) -> usize {
         let mut hasher = FxHasher::default();
         std::mem::discriminant(&op).hash(&mut hasher);
-        args.iter().for_each(|arg| hasher.write_usize(arg.index()));
+        match *args {
+            [a] => hasher.write_usize(a.index()),
+            [a, b] => hasher.write_u64(u64::from(a.as_u32()) << 32 | u64::from(b.as_u32())),
+            _ => args.hash(&mut hasher),
+        }
         let mut index = hasher.finish() as usize;
         loop {
             index &= self.numbered.len() - 1;
@@ -224,6 +228,7 @@ impl<'a> Builder<'a> {
         }
     }
 
+    #[cold]
     fn grow(&mut self) {
         let larger = vec![None.into(); 4 * self.numbered.len()];
         for value in std::mem::replace(&mut self.numbered, larger).into_iter().filter_map(PackedOption::expand) {
@@ -259,7 +264,7 @@ impl<'a> Builder<'a> {
             _ => Object::Unknown,
         };
         self.facts.push(Facts { known, object, block, varying, uses: 0 });
-        self.function.append(block, Node { op, ty, flags, args: Values::from_slice(args), pos: self.pos })
+        self.function.append(block, Node { op, ty, flags, args: values_of(args), pos: self.pos })
     }
 
     /// Adds a block that `dominator` immediately dominates, and goes there.
@@ -272,16 +277,6 @@ impl<'a> Builder<'a> {
     pub fn param(&mut self, ty: Type, known: Known, object: Object, varying: bool) -> Value {
         self.facts.push(Facts { known, object, block: self.block, varying, uses: 0 });
         self.function.add_param(self.block, ty)
-    }
-
-    /// The scalar constant with `bits`.
-    pub fn scalar_constant(&mut self, ty: Type, bits: u64) -> Value {
-        let index = ((bits ^ u64::from(ty.lane_bits()) << 40).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as usize;
-        let cached =
-            self.constants[index].expand().filter(|&old| self.as_const(old) == Some(bits) && self.ty(old) == ty);
-        let value = cached.unwrap_or_else(|| self.floating(Op::Const(bits), ty, &[]));
-        self.constants[index] = value.into();
-        value
     }
 
     /// The value of an operation that lives in no block.

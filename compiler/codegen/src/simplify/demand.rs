@@ -3,6 +3,7 @@
 use amdc_ir::flow::Cfg;
 use amdc_ir::{Access, Block, Flags, Function, Node, Op, Terminator, Type, Value, Values};
 use cranelift_entity::{EntityRef, PrimaryMap};
+use smallvec::SmallVec;
 
 use super::builder::{Facts, Inst};
 use super::flow::edges_into;
@@ -10,21 +11,27 @@ use super::known::low_bits;
 use super::rewrite::Walk;
 
 /// What each value is needed for. Values that are made later count as wholly needed.
-pub struct Demand {
+pub struct Demand(Vec<Need>);
+
+#[derive(Clone, Copy)]
+struct Need {
     /// The bits that matter; for a value of more than 64 bits, the dwords.
-    masks: Vec<u64>,
-    uses: Vec<u8>,
+    mask: u64,
+    /// For a parameter: its place in [`Marker::params`].
+    param: u32,
+    uses: u8,
+    visit: Visit,
 }
 
 impl Demand {
     /// The bits of `value` that matter, or its dwords if it has more than 64 bits.
     pub fn bits(&self, value: Value) -> u64 {
-        self.masks.get(value.index()).copied().unwrap_or(u64::MAX)
+        self.0.get(value.index()).map_or(u64::MAX, |need| need.mask)
     }
 
     /// Copies the number of each value's uses.
     pub fn count_uses(&self, facts: &mut PrimaryMap<Value, Facts>) {
-        facts.values_mut().zip(&self.uses).for_each(|(facts, &uses)| facts.uses = uses);
+        facts.values_mut().zip(&self.0).for_each(|(facts, need)| facts.uses = need.uses);
     }
 
     /// Whether all of `value`, whose type is `ty`, matters.
@@ -33,8 +40,9 @@ impl Demand {
     }
 }
 
+#[inline]
 fn everything(ty: Type) -> u64 {
-    low_bits(if ty.bits() > 64 { ty.bits().div_ceil(32) } else { ty.bits().max(1) })
+    low_bits(if ty.bits() > 64 { ty.bits().div_ceil(32) } else { ty.bits() }) | 1
 }
 
 fn is_packed_f32(op: Op, ty: Type) -> bool {
@@ -42,6 +50,7 @@ fn is_packed_f32(op: Op, ty: Type) -> bool {
 }
 
 /// What `node` needs of its operand number `index`, to give the `wanted` part of its result.
+#[inline(always)]
 fn needed(function: &Function, node: &Node, index: usize, wanted: u64) -> u64 {
     let ty = function.ty(node.args[index]);
     let constant = || node.args.get(1).and_then(|&arg| function.as_const(arg));
@@ -82,45 +91,54 @@ struct Marker<'a> {
     cfg: &'a Cfg,
     /// Whether to tell bits apart, or only what is needed from what is not.
     by_bits: bool,
-    demand: Demand,
-    visits: Vec<Visit>,
+    needs: &'a mut [Need],
     /// Values that a back edge needs more of after they were passed.
     again: Vec<Value>,
-    /// The block and the number of each parameter.
-    places: Vec<(Block, u32)>,
+    /// The block and the number of each parameter that has been met.
+    params: SmallVec<[(Block, u32); 16]>,
 }
 
 impl Marker<'_> {
+    #[inline(always)]
     fn want(&mut self, value: Value, mask: u64, counts: bool) {
-        let index = value.index();
-        let (old, new) = (self.demand.masks[index], self.demand.masks[index] | mask.max(1));
-        self.demand.uses[index] = self.demand.uses[index].saturating_add(counts.into());
-        self.demand.masks[index] = new;
-        if new != old && self.visits[index] != Visit::Ahead {
+        let need = &mut self.needs[value.index()];
+        let old = need.mask;
+        (need.mask, need.uses) = (old | mask.max(1), need.uses.saturating_add(counts.into()));
+        if need.visit != Visit::Ahead && need.mask != old {
             self.again.push(value);
         }
     }
 
     /// Passes what is wanted of `value` on to what it is made from.
     fn visit(&mut self, value: Value) {
-        let (function, index) = (self.function, value.index());
-        let (node, mut wanted) = (&function[value], self.demand.masks[index]);
-        if wanted == 0 && !node.op.has_effect() {
-            self.visits[index] = Visit::Skipped;
+        let (node, need) = (&self.function[value], &mut self.needs[value.index()]);
+        if need.mask == 0 && !node.op.has_effect() {
+            need.visit = Visit::Skipped;
             return;
         }
-        let counts = std::mem::replace(&mut self.visits[index], Visit::Counted) != Visit::Counted;
+        let (wanted, counts) = (need.mask, std::mem::replace(&mut need.visit, Visit::Counted) != Visit::Counted);
         if let Op::Param = node.op {
-            // Parameters grow in large steps, so that going round a loop ends soon.
-            wanted = if wanted >> 32 == 0 && node.ty == Type::I64 { low_bits(32) } else { u64::MAX };
-            let (block, at) = self.places[index];
-            edges_into(function, self.cfg, block)
-                .for_each(|(_, edge)| self.want(edge.args[at as usize], wanted, counts));
+            return self.visit_param(value, counts);
         }
-        self.demand.masks[index] = if wanted == 0 { u64::MAX } else { wanted };
-        let wanted = if self.by_bits { wanted & everything(node.ty) } else { 0 };
+        need.mask = if wanted == 0 { u64::MAX } else { wanted };
+        if !self.by_bits {
+            return node.args.iter().for_each(|&arg| self.want(arg, u64::MAX, counts));
+        }
+        let wanted = wanted & everything(node.ty);
         for (at, &arg) in node.args.iter().enumerate() {
-            self.want(arg, if self.by_bits { needed(function, node, at, wanted) } else { u64::MAX }, counts);
+            self.want(arg, needed(self.function, node, at, wanted), counts);
+        }
+    }
+
+    #[inline(never)]
+    fn visit_param(&mut self, param: Value, counts: bool) {
+        let Need { mask, param: place, .. } = self.needs[param.index()];
+        // Parameters grow in large steps, so that going round a loop ends soon.
+        let wanted = if mask >> 32 == 0 && self.function.ty(param) == Type::I64 { low_bits(32) } else { u64::MAX };
+        let (block, at) = self.params[place as usize];
+        self.needs[param.index()].mask = wanted;
+        for (_, edge) in edges_into(self.function, self.cfg, block) {
+            self.want(edge.args[at as usize], wanted, counts);
         }
     }
 }
@@ -128,7 +146,7 @@ impl Marker<'_> {
 /// Removes the instructions and block parameters that nothing needs. Unless it goes `by_bits`, values count as wholes.
 pub fn sweep(function: &mut Function, cfg: &Cfg, by_bits: bool) -> Demand {
     let demand = mark(function, cfg, by_bits);
-    let is_live = |value: &Value| demand.masks[value.index()] != 0;
+    let is_live = |value: &Value| demand.0[value.index()].mask != 0;
     for &block in cfg.order() {
         function[block].insts.retain(is_live);
         if block == Function::ENTRY || function[block].params.iter().all(is_live) {
@@ -148,10 +166,9 @@ pub fn sweep(function: &mut Function, cfg: &Cfg, by_bits: bool) -> Demand {
 }
 
 fn mark(function: &Function, cfg: &Cfg, by_bits: bool) -> Demand {
-    let count = function.values.len();
-    let demand = Demand { masks: vec![0; count], uses: vec![0; count] };
-    let (visits, places) = (vec![Visit::Ahead; count], vec![(Function::ENTRY, 0); count]);
-    let mut marker = Marker { function, cfg, by_bits, demand, visits, again: Vec::new(), places };
+    let mut demand = Demand(vec![Need { mask: 0, param: 0, uses: 0, visit: Visit::Ahead }; function.values.len()]);
+    let mut marker =
+        Marker { function, cfg, by_bits, needs: &mut demand.0, again: Vec::new(), params: SmallVec::new() };
     for &block in cfg.order().iter().rev() {
         let data = &function[block];
         match &data.terminator {
@@ -161,14 +178,16 @@ fn mark(function: &Function, cfg: &Cfg, by_bits: bool) -> Demand {
         }
         data.insts.iter().rev().for_each(|&value| marker.visit(value));
         for (at, &param) in (0..).zip(&data.params) {
-            marker.places[param.index()] = (block, at);
+            marker.needs[param.index()].param = marker.params.len() as u32;
+            marker.params.push((block, at));
             marker.visit(param);
         }
     }
     while let Some(value) = marker.again.pop() {
         marker.visit(value);
     }
-    marker.demand
+    drop(marker);
+    demand
 }
 
 /// How a value of the late walk's result compares with the source's.
@@ -192,7 +211,7 @@ impl Walk<'_> {
         demand: &Demand,
         facts: Option<&Facts>,
     ) -> Value {
-        let operands = self.source[value].args.iter().map(|&arg| self.changes[arg]).max().unwrap_or_default();
+        let operands = self.source[value].args.iter().fold(Change::None, |most, &arg| most.max(self.changes[arg]));
         // Promises were made about the operands as they were.
         if operands == Change::UnusedBits {
             inst.flags = inst.flags.without(Flags::NSW | Flags::NUW | Flags::EXACT | Flags::DISJOINT | Flags::NNEG);
@@ -213,7 +232,7 @@ impl Walk<'_> {
         };
         self.changes[value] = change;
         let uses = &mut self.builder.facts[result].uses;
-        *uses = uses.saturating_add(demand.uses.get(value.index()).copied().unwrap_or(u8::MAX));
+        *uses = uses.saturating_add(demand.0.get(value.index()).map_or(u8::MAX, |need| need.uses));
         result
     }
 

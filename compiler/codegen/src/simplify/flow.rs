@@ -1,7 +1,7 @@
 //! The flow analyses that the passes share while the graph stays as it is.
 
 use amdc_ir::flow::{Cfg, Dominators, Loops};
-use amdc_ir::{Block, Edge, Function, Value};
+use amdc_ir::{Block, BlockData, Edge, Function, Value};
 use cranelift_entity::SecondaryMap;
 
 /// A function's graph, dominators and loops.
@@ -36,6 +36,17 @@ impl Flow {
         }
         homes
     }
+}
+
+/// Whether two functions have the same blocks and edges, and so the same [`Flow`].
+pub fn have_same_graph(a: &Function, b: &Function) -> bool {
+    let have_same_edges = |(a, b): (&BlockData, &BlockData)| match (a.terminator.edges(), b.terminator.edges()) {
+        ([], []) => true,
+        ([a], [b]) => a.block == b.block,
+        ([a, c], [b, d]) => (a.block, c.block) == (b.block, d.block),
+        _ => false,
+    };
+    a.blocks.len() == b.blocks.len() && a.blocks.values().zip(b.blocks.values()).all(have_same_edges)
 }
 
 /// The edges that lead to `block`, each with its source. One of two parallel edges may come twice.

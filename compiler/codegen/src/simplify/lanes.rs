@@ -20,9 +20,12 @@ pub fn lanes_in_piece(ty: Type, mode: &Mode) -> u32 {
 
 /// The first lane and the type of each piece of `ty`: `size` lanes at a time, and the rest one by one.
 pub fn pieces(ty: Type, size: u32) -> impl Iterator<Item = (u32, Type)> {
-    let whole = ty.lanes() - ty.lanes() % size;
-    let packed = (0..whole).step_by(size as usize).map(move |lane| (lane, ty.with_lanes(size)));
-    packed.chain((whole..ty.lanes()).map(move |lane| (lane, ty.lane())))
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (first, lanes) = (next, if next + size <= ty.lanes() { size } else { 1 });
+        next += lanes;
+        (first < ty.lanes()).then(|| (first, ty.with_lanes(lanes)))
+    })
 }
 
 /// How many lanes of `ty` one `op` can work on.
@@ -45,6 +48,7 @@ pub fn moves_whole_vectors(op: Op) -> bool {
 }
 
 impl Builder<'_> {
+    #[inline(always)]
     pub(super) fn lanes_rule(&mut self, inst: Inst) -> Option<Value> {
         let Inst { op, ty, args, .. } = inst;
         match op {
@@ -57,6 +61,7 @@ impl Builder<'_> {
         }
     }
 
+    #[inline(never)]
     fn split(&mut self, inst: Inst) -> Option<Value> {
         let lane_wise_select = inst.op == Op::Select && self.ty(inst.args[0]).is_vector();
         let mut size = if lane_wise_select { 1 } else { lanes_at_once(inst.op, inst.ty, self.mode) };
@@ -96,6 +101,7 @@ impl Builder<'_> {
         self.part(value, first * ty.lane_bits(), ty.with_lanes(count))
     }
 
+    #[inline(never)]
     fn extract(&mut self, vector: Value, index: Value) -> Value {
         let ty = self.ty(vector);
         if let Some(index) = self.as_const(index) {
@@ -117,6 +123,7 @@ impl Builder<'_> {
         chosen
     }
 
+    #[inline(never)]
     fn insert(&mut self, vector: Value, new: Value, index: Value) -> Value {
         let ty = self.ty(vector);
         let lane = |lane: u32| match self.as_const(index) {
@@ -203,7 +210,7 @@ impl Builder<'_> {
             source = value;
         }
         let (from, lane_bits) = (self.ty(source), self.ty(source).lane_bits());
-        let (first, within) = (offset / lane_bits, offset % lane_bits);
+        let (first, within) = (offset >> lane_bits.ilog2(), offset & (lane_bits - 1));
         match self.op(source) {
             _ if from.bits() == ty.bits() => self.bitcast(ty, source),
             Op::Undef => self.undef(ty),

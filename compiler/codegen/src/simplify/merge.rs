@@ -125,6 +125,9 @@ impl Group {
 
     /// Cuts the members into the longest runs that one instruction can move.
     fn close(mut self, runs: &mut Vec<Run>) {
+        if self.members.len() < 2 {
+            return;
+        }
         self.members.sort_by_key(|member| member.place.offset);
         let mut rest = &self.members[..];
         while let [first, _, ..] = rest {

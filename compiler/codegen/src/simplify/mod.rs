@@ -50,14 +50,14 @@ use crate::expand;
 
 /// Simplifies and expands what [`specialise`](crate::specialise::specialise) made.
 ///
-/// Every block of the result is reachable, and only back edges lead to a block with a lower number.
-pub fn simplify(specialised: Simplified, module: &Module, mode: &Mode) -> Result<Simplified> {
+/// Every block of the result is reachable, and only back edges lead to a block with a lower number. Its graph comes with it.
+pub fn simplify(specialised: Simplified, module: &Module, mode: &Mode) -> Result<(Simplified, Cfg)> {
     let Simplified { mut function, facts } = specialised;
     let cfg = Cfg::new(&function);
     let mut demand = demand::sweep(&mut function, &cfg, true);
     merge::merge_accesses(&mut function, &facts);
     let flattened = flatten::flatten_branches(&mut function, &cfg);
-    let flow = if expand::expand_atomics(&mut function, mode.target) | flattened {
+    let mut flow = if expand::expand_atomics(&mut function, mode.target) | flattened {
         let flow = Flow::new(&function);
         demand = demand::sweep(&mut function, &flow.cfg, true);
         flow
@@ -68,16 +68,17 @@ pub fn simplify(specialised: Simplified, module: &Module, mode: &Mode) -> Result
     stride::step_pointers(&mut function, &facts, &flow);
 
     let mut result = rewrite(&function, &flow, module, mode, Stage::Late(&demand, &facts))?;
-    let cfg = Cfg::new(&result.function);
-    let demand = demand::sweep(&mut result.function, &cfg, false);
+    if !flow::have_same_graph(&function, &result.function) {
+        flow = Flow::new(&result.function);
+    }
+    let demand = demand::sweep(&mut result.function, &flow.cfg, false);
     demand.count_uses(&mut result.facts);
     if result.function.blocks.len() > 1 {
-        let flow = Flow::of(cfg);
         hoist::hoist(&mut result, &flow);
         sink::sink(&mut result.function, &flow);
     }
     debug_assert_eq!(expand::first_illegal(&result.function, mode), None);
-    Ok(result)
+    Ok((result, flow.cfg))
 }
 
 #[cfg(test)]

@@ -69,7 +69,7 @@ pub(crate) struct Walk<'a> {
     pub headers: SecondaryMap<Block, Option<Header>>,
     /// In the late walk: what has happened to each of the source's values.
     pub changes: SecondaryMap<Value, Change>,
-    arrivals: SecondaryMap<Block, SmallVec<[Arrival; 2]>>,
+    arrivals: PrimaryMap<Block, SmallVec<[Arrival; 2]>>,
     slots: SecondaryMap<Slot, PackedOption<Slot>>,
     /// Conditions whose outcome is settled wherever a block dominates.
     settled: SecondaryMap<Value, Option<(Block, bool)>>,
@@ -93,9 +93,9 @@ pub fn rewrite(source: &Function, flow: &Flow, module: &Module, mode: &Mode, sta
         work: 0,
         headers: SecondaryMap::new(),
         changes: SecondaryMap::new(),
-        arrivals: SecondaryMap::with_capacity(source.blocks.len()),
+        arrivals: source.blocks.keys().map(|_| SmallVec::new()).collect(),
         slots: SecondaryMap::new(),
-        settled: SecondaryMap::new(),
+        settled: SecondaryMap::with_capacity(if source.blocks.len() > 1 { source.values.len() } else { 0 }),
         has_wave_operations: None,
     };
     walk.map.resize(source.values.len());
@@ -177,12 +177,16 @@ impl Walk<'_> {
     }
 
     /// What the source's `value` has become.
+    #[inline]
     pub fn operand(&mut self, value: Value) -> Value {
-        if let Some(mapped) = self.map[value].expand() {
-            return mapped;
-        }
+        self.map[value].expand().unwrap_or_else(|| self.copy_floating(value))
+    }
+
+    #[inline(never)]
+    fn copy_floating(&mut self, value: Value) -> Value {
         let node = &self.source[value];
-        let lanes: Values = node.args.iter().map(|&lane| self.operand(lane)).collect();
+        let mut lanes = Values::new();
+        node.args.iter().for_each(|&lane| lanes.push(self.operand(lane)));
         let op = match node.op {
             Op::Stack(slot) => {
                 let slots = &mut self.builder.function.slots;
@@ -221,18 +225,18 @@ impl Walk<'_> {
         let data = &self.source[block];
         self.work += data.insts.len();
         self.builder.function.blocks[self.builder.block].insts.reserve(data.insts.len());
-        let mut args = Values::new();
+        let mut room = [Value::from_u32(0); Type::MAX_LANES as usize];
         for &value in &data.insts {
             let node = &self.source[value];
-            args.clear();
-            for &arg in &node.args {
-                args.push(self.map[arg].expand().unwrap_or_else(|| self.operand(arg)));
+            let args = &mut room[..node.args.len()];
+            for (new, &old) in args.iter_mut().zip(&node.args) {
+                *new = self.operand(old);
             }
             if let Op::Select = node.op {
                 args[0] = self.outcome(args[0]);
             }
             self.builder.pos = node.pos;
-            let inst = Inst { op: node.op, ty: node.ty, flags: node.flags, args: &args };
+            let inst = Inst { op: node.op, ty: node.ty, flags: node.flags, args };
             let result = match self.stage {
                 Stage::Early => self.builder.build(inst),
                 Stage::Late(demand, facts) => self.build_demanded(value, inst, demand, facts.get(value)),

@@ -69,7 +69,7 @@ impl Builder<'_> {
 
     /// The constant with `bits`, cut to size, in every lane.
     pub(crate) fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        let lane = self.scalar_constant(ty.lane(), bits & ty.lane_mask());
+        let lane = self.floating(Op::Const(bits & ty.lane_mask()), ty.lane(), &[]);
         if ty.is_vector() {
             self.floating(Op::ConstVector, ty, &Values::from_elem(lane, ty.lanes() as usize))
         } else {

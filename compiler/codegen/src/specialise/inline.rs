@@ -17,7 +17,7 @@ fn calls(function: &Function) -> impl Iterator<Item = (FuncId, &Node)> {
 /// The function `id` without calls.
 pub fn inline_calls(module: &Module, id: FuncId) -> Result<Cow<'_, Function>> {
     let root = &module.functions[id];
-    if calls(root).next().is_none() {
+    if root.values.values().all(|node| !matches!(node.op, Op::Call(_))) {
         return Ok(Cow::Borrowed(root));
     }
     let mut function = root.clone();

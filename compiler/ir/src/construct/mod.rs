@@ -80,7 +80,7 @@ impl Body {
 
     fn append(&mut self, op: Op, ty: Type, flags: Flags, args: &[Value]) -> Value {
         let block = self.block();
-        self.function.append(block, Node { op, ty, flags, args: Values::from_slice(args), pos: self.pos })
+        self.function.append(block, Node { op, ty, flags, args: crate::values_of(args), pos: self.pos })
     }
 
     /// Appends an instruction. `stated` is its result's type where the operands leave that open.

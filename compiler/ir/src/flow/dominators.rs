@@ -5,14 +5,13 @@
 
 use cranelift_entity::EntityRef;
 
-use super::{Cfg, Lists, NONE, Table};
+use super::{Cfg, NONE, Table, table};
 use crate::Block;
 
 /// Which blocks lie on every path from the entry to which.
 #[derive(Clone, Debug)]
 pub struct Dominators {
     places: Table<Place>,
-    children: Lists<Block>,
     preorder: Table<Block>,
 }
 
@@ -28,31 +27,32 @@ struct Place {
 impl Dominators {
     /// The dominator tree of `cfg`.
     pub fn new(cfg: &Cfg) -> Dominators {
-        let mut places = Table::from_elem(Place { parent: NONE, depth: 0, first: NONE, size: 0 }, cfg.capacity());
-        for (&(block, _), &parent) in cfg.search.iter().zip(&immediate_dominators(cfg)).skip(1) {
-            places[block.index()].parent = cfg.search[parent as usize].0.as_u32();
+        let (order, search) = (cfg.order(), &cfg.search[..]);
+        let mut dominators = Dominators {
+            places: table(Place { parent: NONE, depth: 0, first: NONE, size: 0 }, cfg.capacity()),
+            preorder: table(order[0], order.len()),
+        };
+        let (places, preorder) = (&mut dominators.places[..], &mut dominators.preorder[..]);
+        let vertices = &mut table(Vertex::default(), search.len())[..];
+        find_semidominators(cfg, vertices);
+        find_dominators(search, vertices);
+        for (&(block, _), vertex) in search.iter().zip(&*vertices).skip(1).rev() {
+            let parent = search[vertex.dominator as usize].0;
+            let place = &mut places[block.index()];
+            (place.parent, place.size) = (parent.as_u32(), place.size + 1);
+            places[parent.index()].size += places[block.index()].size;
         }
-        let (entry, others) = (cfg.order()[0], &cfg.order()[1..]);
-        for block in others.iter().rev() {
-            places[block.index()].size += 1;
+        places[order[0].index()] = Place { parent: NONE, depth: 0, first: 0, size: order.len() as u32 };
+        // For each block, the first place in its subtree that no child has yet.
+        let free = &mut table(1, places.len())[..];
+        for &block in &order[1..] {
             let Place { parent, size, .. } = places[block.index()];
-            places[parent as usize].size += size;
-        }
-        places[entry.index()] = Place { parent: NONE, depth: 0, first: 0, size: cfg.order().len() as u32 };
-        let children =
-            Lists::new(places.len(), others.iter().map(|&block| (places[block.index()].parent as usize, block)));
-        let mut preorder = Table::from_elem(entry, cfg.order().len());
-        for &block in cfg.order() {
-            let Place { first, depth, .. } = places[block.index()];
+            let (first, depth) = (free[parent as usize], places[parent as usize].depth + 1);
+            places[block.index()] = Place { parent, depth, first, size };
+            (free[parent as usize], free[block.index()]) = (first + size, first + 1);
             preorder[first as usize] = block;
-            let mut next = first + 1;
-            for child in children.get(block.index()) {
-                let place = &mut places[child.index()];
-                (place.first, place.depth) = (next, depth + 1);
-                next += place.size;
-            }
         }
-        Dominators { places, children, preorder }
+        dominators
     }
 
     /// The immediate dominator. The entry and unreachable blocks have none.
@@ -60,17 +60,12 @@ impl Dominators {
         Some(self.places[block.index()].parent).filter(|&parent| parent != NONE).map(Block::from_u32)
     }
 
-    /// The blocks that `block` immediately dominates, in reverse postorder.
-    pub fn children(&self, block: Block) -> &[Block] {
-        self.children.get(block.index())
-    }
-
     /// The number of blocks that strictly dominate `block`.
     pub fn depth(&self, block: Block) -> u32 {
         self.places[block.index()].depth
     }
 
-    /// The reachable blocks, each followed at once by all that it dominates.
+    /// The reachable blocks, each followed at once by all that it dominates. Siblings are in reverse postorder.
     pub fn preorder(&self) -> &[Block] {
         &self.preorder
     }
@@ -82,6 +77,7 @@ impl Dominators {
     }
 
     /// Whether every path from the entry to `b` passes `a`. True if they are one block, false if either is unreachable.
+    #[inline]
     pub fn dominates(&self, a: Block, b: Block) -> bool {
         let (a, b) = (self.places[a.index()], self.places[b.index()]);
         b.first.wrapping_sub(a.first) < a.size
@@ -89,25 +85,27 @@ impl Dominators {
 }
 
 /// A block during the construction. Blocks are named by their place in the depth-first search.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Vertex {
     semi: u32,
     /// An ancestor in the search tree, and the least semidominator on the way there.
     ancestor: u32,
     least: u32,
+    dominator: u32,
+    /// A dominator further up, and how many steps up it is.
+    jump: (u32, u32),
 }
 
-fn semidominators(cfg: &Cfg) -> Table<Vertex> {
-    let mut found = Table::from_elem(NONE, cfg.capacity());
-    let mut vertices = Table::new();
-    for (place, &(block, parent)) in (0..).zip(&cfg.search) {
+fn find_semidominators(cfg: &Cfg, vertices: &mut [Vertex]) {
+    let (found, search) = (&mut table(NONE, cfg.capacity())[..], &cfg.search[..]);
+    for ((place, &(block, parent)), vertex) in (0..).zip(search).zip(&mut *vertices) {
         found[block.index()] = place;
-        vertices.push(Vertex { semi: parent, ancestor: parent, least: NONE });
+        (vertex.semi, vertex.ancestor, vertex.least) = (parent, parent, NONE);
     }
     let mut path = Table::new();
     for place in (1..vertices.len()).rev() {
         let mut semi = vertices[place].semi;
-        for predecessor in cfg.predecessors(cfg.search[place].0) {
+        for predecessor in cfg.predecessors(search[place].0) {
             let from = found[predecessor.index()] as usize;
             if from <= place {
                 semi = semi.min(from as u32);
@@ -127,22 +125,18 @@ fn semidominators(cfg: &Cfg) -> Table<Vertex> {
         }
         (vertices[place].semi, vertices[place].least) = (semi, semi);
     }
-    vertices
 }
 
-fn immediate_dominators(cfg: &Cfg) -> Table<u32> {
-    let mut idoms = Table::from_slice(&[0]);
-    let mut jumps = Table::from_slice(&[(0, 0)]);
-    for (vertex, &(_, parent)) in semidominators(cfg).iter().zip(&cfg.search).skip(1) {
-        let mut idom = parent;
-        while idom > vertex.semi {
-            let (far, _) = jumps[idom as usize];
-            idom = if far > vertex.semi { far } else { idoms[idom as usize] };
+fn find_dominators(search: &[(Block, u32)], vertices: &mut [Vertex]) {
+    for (place, &(_, parent)) in search.iter().enumerate().skip(1) {
+        let (semi, mut dominator) = (vertices[place].semi, parent);
+        while dominator > semi {
+            let Vertex { dominator: near, jump: (far, _), .. } = vertices[dominator as usize];
+            dominator = if far > semi { far } else { near };
         }
-        let (far, length): (u32, u32) = jumps[idom as usize];
-        let (farther, next_length) = jumps[far as usize];
-        jumps.push(if length == next_length { (farther, 2 * length + 1) } else { (idom, 1) });
-        idoms.push(idom);
+        let (far, length) = vertices[dominator as usize].jump;
+        let (farther, next_length) = vertices[far as usize].jump;
+        vertices[place].jump = if length == next_length { (farther, 2 * length + 1) } else { (dominator, 1) };
+        vertices[place].dominator = dominator;
     }
-    idoms
 }

@@ -5,7 +5,7 @@
 
 use cranelift_entity::{EntityRef, entity_impl};
 
-use super::{Cfg, Dominators, NONE, Table};
+use super::{Cfg, Dominators, NONE, Table, table};
 use crate::Block;
 
 /// A natural loop. Loops are numbered from 0, inner ones before those around them.
@@ -38,14 +38,16 @@ impl Loops {
     pub fn new(cfg: &Cfg, dominators: &Dominators) -> Loops {
         let mut loops = Loops {
             loops: Table::new(),
-            innermost: Table::from_elem(NONE, cfg.capacity()),
-            order: Table::from_slice(cfg.order()),
-            positions: Table::from_elem(NONE, cfg.capacity()),
+            innermost: table(NONE, cfg.capacity()),
+            order: table(cfg.order()[0], cfg.order().len()),
+            positions: table(NONE, cfg.capacity()),
             irreducible: false,
         };
         let (mut pending, mut outermost) = (Table::new(), Table::new());
         for &header in cfg.order().iter().rev() {
-            for &from in cfg.predecessors(header).iter().filter(|&&from| cfg.number(from) >= cfg.number(header)) {
+            for &from in
+                cfg.predecessors(header).iter().rev().take_while(|&&from| cfg.number(from) >= cfg.number(header))
+            {
                 if dominators.dominates(header, from) {
                     pending.push(from);
                 } else {
@@ -91,20 +93,22 @@ impl Loops {
 
     /// Hands out places in reverse postorder; a header reserves room for its whole loop.
     fn lay_out(&mut self, cfg: &Cfg) {
-        let outside = self.loops.len();
-        let mut next = Table::from_elem(0, outside + 1);
+        let (loops, innermost) = (&mut self.loops[..], &self.innermost[..]);
+        let (order, positions) = (&mut self.order[..], &mut self.positions[..]);
+        let outside = loops.len();
+        let next = &mut table(0, outside + 1)[..];
         for &block in cfg.order() {
-            let own = (self.innermost[block.index()] as usize).min(outside);
-            if let Some(&LoopData { header, parent, size, .. }) = self.loops.get(own)
+            let own = (innermost[block.index()] as usize).min(outside);
+            if let Some(&LoopData { header, parent, size, .. }) = loops.get(own)
                 && header == block
             {
                 let parent = (parent as usize).min(outside);
-                self.loops[own].depth += self.loops.get(parent).map_or(0, |parent| parent.depth);
-                (self.loops[own].first, next[own]) = (next[parent], next[parent]);
+                loops[own].depth += loops.get(parent).map_or(0, |parent| parent.depth);
+                (loops[own].first, next[own]) = (next[parent], next[parent]);
                 next[parent] += size;
             }
-            self.positions[block.index()] = next[own];
-            self.order[next[own] as usize] = block;
+            positions[block.index()] = next[own];
+            order[next[own] as usize] = block;
             next[own] += 1;
         }
     }

@@ -78,10 +78,18 @@ impl Walk<'_> {
         }
     }
 
+    #[inline]
     fn operand(&mut self, block: Block, value: Value) -> Checked<()> {
+        match self.homes.get(value.index()) {
+            Some(&Some(home)) if home == block || home == Function::ENTRY => Ok(()),
+            _ => self.distant_operand(block, value),
+        }
+    }
+
+    fn distant_operand(&mut self, block: Block, value: Value) -> Checked<()> {
         let node = self.function.values.get(value).ok_or(UNKNOWN)?;
         match self.homes[value.index()] {
-            Some(home) if home == block || self.dominators.dominates(home, block) => {}
+            Some(home) if self.dominators.dominates(home, block) => {}
             None if node.op.is_floating() && self.is_well_formed(node) => {
                 self.homes[value.index()] = Some(Function::ENTRY);
             }
@@ -112,17 +120,18 @@ impl Walk<'_> {
     }
 
     fn instruction(&mut self, block: Block, node: &Node) -> Checked<()> {
+        let (function, mut reads_nothing) = (self.function, false);
         for &arg in &node.args {
             self.operand(block, arg)?;
+            reads_nothing |= function.ty(arg) == Type::VOID;
         }
-        let function = self.function;
         let ty = match node.op {
             Op::Call(_) | Op::Result(_) if node.flags != Flags::NONE => return Err("a call has no flags".into()),
             Op::Result(number) => {
                 self.result_type(block, &node.args, number).ok_or("a `result` follows no such call")?
             }
             op if op == Op::Param || op.is_floating() => return Err(format!("`{}` is no instruction", op.name())),
-            _ if node.args.iter().any(|&arg| function.ty(arg) == Type::VOID) => {
+            _ if reads_nothing => {
                 return Err("an operand is an instruction that has no result".into());
             }
             Op::Call(id) => {

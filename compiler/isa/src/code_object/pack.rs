@@ -3,7 +3,6 @@
 use std::fmt::Write;
 
 use rmp::encode::{self, ByteBuf};
-use smallvec::SmallVec;
 
 use super::{Argument, KernelMetadata};
 use crate::Target;
@@ -21,19 +20,22 @@ enum Value<'a> {
     Kernels(&'a [&'a KernelMetadata]),
 }
 
-type Fields<'a> = SmallVec<[(&'static str, Value<'a>); 20]>;
+/// The entries of a map, of which some may be absent.
+type Fields<'a, const N: usize> = [(&'static str, Option<Value<'a>>); N];
 
-fn present<'a, const N: usize>(fields: [(&'static str, Option<Value<'a>>); N]) -> Fields<'a> {
-    fields.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+fn present<'a, 'b>(
+    fields: &'b [(&'static str, Option<Value<'a>>)],
+) -> impl Iterator<Item = (&'static str, &'b Value<'a>)> {
+    fields.iter().filter_map(|(key, value)| Some((*key, value.as_ref()?)))
 }
 
 fn text(text: &str) -> Value<'_> {
     Value::Text(text, "")
 }
 
-fn argument_fields(argument: &Argument) -> Fields<'_> {
+fn argument_fields(argument: &Argument) -> Fields<'_, 12> {
     let flag = |set: bool| set.then_some(Value::Flag(true));
-    present([
+    [
         (".access", argument.access.map(|access| text(access.name()))),
         (".actual_access", argument.actual_access.map(|access| text(access.name()))),
         (".address_space", argument.address_space.map(|space| text(space.name()))),
@@ -46,12 +48,12 @@ fn argument_fields(argument: &Argument) -> Fields<'_> {
         (".size", Some(Value::Number(argument.size))),
         (".type_name", argument.type_name.as_deref().map(text)),
         (".value_kind", Some(text(argument.kind.name()))),
-    ])
+    ]
 }
 
-fn kernel_fields(kernel: &KernelMetadata) -> Fields<'_> {
+fn kernel_fields(kernel: &KernelMetadata) -> Fields<'_, 18> {
     let number = |number: u32| Some(Value::Number(number));
-    present([
+    [
         (".agpr_count", kernel.agpr_count.and_then(number)),
         (".args", Some(Value::Arguments(&kernel.arguments))),
         (".group_segment_fixed_size", number(kernel.group_segment_size)),
@@ -70,15 +72,15 @@ fn kernel_fields(kernel: &KernelMetadata) -> Fields<'_> {
         (".vgpr_spill_count", number(kernel.vgpr_spill_count)),
         (".wavefront_size", number(kernel.wavefront_size)),
         (".workgroup_processor_mode", kernel.workgroup_processor_mode.and_then(|on| number(on.into()))),
-    ])
+    ]
 }
 
-fn root_fields<'a>(target_id: &'a str, kernels: &'a [&'a KernelMetadata]) -> Fields<'a> {
-    present([
+fn root_fields<'a>(target_id: &'a str, kernels: &'a [&'a KernelMetadata]) -> Fields<'a, 3> {
+    [
         ("amdhsa.kernels", Some(Value::Kernels(kernels))),
         ("amdhsa.target", Some(Value::Text("amdgcn-amd-amdhsa--", target_id))),
         ("amdhsa.version", Some(Value::Numbers(&VERSION))),
-    ])
+    ]
 }
 
 /// The contents of the metadata note.
@@ -88,9 +90,9 @@ pub(super) fn message_pack(target: Target, kernels: &[&KernelMetadata]) -> Vec<u
     out.into_vec()
 }
 
-fn pack_map(out: &mut ByteBuf, fields: &Fields) {
-    let Ok(_) = encode::write_map_len(out, fields.len() as u32);
-    for (key, value) in fields {
+fn pack_map(out: &mut ByteBuf, fields: &[(&'static str, Option<Value>)]) {
+    let Ok(_) = encode::write_map_len(out, present(fields).count() as u32);
+    for (key, value) in present(fields) {
         let Ok(()) = encode::write_str(out, key);
         match *value {
             Value::Flag(flag) => {
@@ -126,8 +128,8 @@ pub fn metadata_yaml(target: Target, kernels: &[&KernelMetadata]) -> String {
 }
 
 /// Writes a block mapping whose first line is already indented.
-fn yaml_map(out: &mut String, fields: &Fields, indent: usize) {
-    for (index, (key, value)) in fields.iter().enumerate() {
+fn yaml_map(out: &mut String, fields: &[(&'static str, Option<Value>)], indent: usize) {
+    for (index, (key, value)) in present(fields).enumerate() {
         write!(out, "{:1$}{key}:", "", if index == 0 { 0 } else { indent }).ok();
         match *value {
             Value::Flag(flag) => *out += &format!(" {flag}\n"),
@@ -140,7 +142,7 @@ fn yaml_map(out: &mut String, fields: &Fields, indent: usize) {
     }
 }
 
-fn yaml_list<'a>(out: &mut String, maps: impl ExactSizeIterator<Item = Fields<'a>>, indent: usize) {
+fn yaml_list<'a, const N: usize>(out: &mut String, maps: impl ExactSizeIterator<Item = Fields<'a, N>>, indent: usize) {
     *out += if maps.len() == 0 { " []\n" } else { "\n" };
     for fields in maps {
         write!(out, "{:indent$}  - ", "").ok();

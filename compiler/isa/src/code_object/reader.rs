@@ -111,11 +111,6 @@ pub struct Kernel {
 }
 
 impl<'a> CodeObject<'a> {
-    /// Whether `file` starts as an ELF file does.
-    pub fn is_elf(file: &[u8]) -> bool {
-        file.starts_with(&elf::ELFMAG)
-    }
-
     /// Reads and checks a code object.
     pub fn read(file: &'a [u8]) -> Result<Self, ReadError> {
         let header = Header::parse(file).ok().filter(|header| header.is_little_endian()).ok_or(ReadError::NotElf)?;

@@ -90,17 +90,22 @@ struct Encoder<'a> {
 }
 
 impl<'a> Encoder<'a> {
+    #[inline(always)]
     fn new(inst: &'a Inst, target: Target, wave: WaveSize) -> Result<Encoder<'a>, Problem> {
         let info = inst.op.info();
         require(wave == WaveSize::Wave64 || target.has_wave32(), Problem::Absent)?;
         if !inst.op.has_form(inst.form, target) {
             return Err(if inst.op.is_on(target) { Problem::Form } else { Problem::Absent });
         }
-        let stray = |types: &[Type], operands: &[Operand]| {
-            types.iter().zip(operands).position(|(ty, operand)| *ty == Type::None && !operand.is_none())
+        let strays = |types: &[Type], operands: &[Operand]| {
+            let is_stray = |(ty, operand): (&Type, &Operand)| (*ty == Type::None) & !operand.is_none();
+            types.iter().zip(operands).rfold(0u8, |set, slot| set << 1 | u8::from(is_stray(slot)))
         };
-        stray(&info.defs, &inst.defs).map_or(Ok(()), |index| Err(Problem::Def(index)))?;
-        stray(&info.srcs, &inst.srcs).map_or(Ok(()), |index| Err(Problem::Source(index)))?;
+        match (strays(&info.defs, &inst.defs), strays(&info.srcs, &inst.srcs)) {
+            (0, 0) => {}
+            (0, sources) => return Err(Problem::Source(sources.trailing_zeros() as usize)),
+            (defs, _) => return Err(Problem::Def(defs.trailing_zeros() as usize)),
+        }
         if let Some(tied) = info.tied_source() {
             require(inst.srcs[tied] == inst.defs[0], Problem::Source(tied))?;
         }
@@ -181,19 +186,33 @@ pub fn can_dual(x: &Inst, y: &Inst, target: Target) -> bool {
 
 /// Whether a VALU instruction in its native or VOP3 form can be encoded as VOP1, VOP2 or VOPC.
 pub fn fits_short_form(inst: &Inst, target: Target) -> bool {
+    if !matches!(inst.form, Form::Native | Form::Vop3) || !inst.op.has_short_form(target) {
+        return false;
+    }
     // Only a lane mask shows the wave size, and in a short form that is VCC.
     let wide = inst.defs.contains(&Operand::Vcc) || inst.srcs[2] == Operand::Vcc;
     let wave = if wide { WaveSize::Wave64 } else { target.default_wave_size() };
-    matches!(inst.form, Form::Native | Form::Vop3)
-        && inst.op.has_short_form(target)
-        && words(&Inst { form: Form::Native, ..*inst }, target, wave).is_ok()
+    is_plain_short(inst) || words(&Inst { form: Form::Native, ..*inst }, target, wave).is_ok()
+}
+
+/// The commonest case of [`fits_short_form`], which needs no trial: whole dwords, in slots that the form has.
+fn is_plain_short(inst: &Inst) -> bool {
+    let (info, is_dword) = (inst.op.info(), |ty: Type| matches!(ty, Type::B32 | Type::F32));
+    let second_fits = match inst.srcs[1] {
+        Operand::Vgpr(..) => is_dword(info.srcs[1]),
+        other => other.is_none(),
+    };
+    matches!((inst.defs, inst.srcs[2]), ([Operand::Vgpr(..), Operand::None], Operand::None))
+        && is_dword(info.defs[0])
+        && is_dword(info.srcs[0])
+        && second_fits
+        && inst.mods.is_none()
 }
 
 /// The bytes that an instruction takes. Each half of a dual-issue pair counts 4, and 4 for its literal; where both
 /// halves have the literal, the pair is 4 bytes shorter than the sum.
 pub fn size(inst: &Inst, target: Target) -> usize {
-    let format = inst.op.info().format;
-    let dwords = match (format.unit(), inst.form) {
+    let dwords = match (inst.op.info().unit(), inst.form) {
         (Unit::Salu | Unit::Control, _) | (_, Form::DualX | Form::DualY) => 1,
         (Unit::Valu, Form::Native) if inst.op.has_short_form(target) => 1,
         (_, Form::Vop3Dpp | Form::ScatteredAddress) => 3,

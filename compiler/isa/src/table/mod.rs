@@ -90,5 +90,26 @@ const fn row(
     if matches!(format.unit(), Unit::Valu | Unit::Ds | Unit::Vmem) && !flags.intersects(Flags::ANY_LANE) {
         flags = flags.union(Flags::READS_EXEC);
     }
-    OpInfo { name, format, defs: padded(defs), srcs: padded(srcs), flags, kind, opcodes, spans }
+    let (unit, mut source_count) = (format.unit(), srcs.len() as u8);
+    while source_count > 0 && matches!(srcs[source_count as usize - 1], Type::None) {
+        source_count -= 1;
+    }
+    let (mask_source, mask_result) = match unit {
+        Unit::Valu if flags.intersects(Flags::READS_VCC) => (Some(3), mask_among(defs)),
+        Unit::Valu => (mask_among(srcs), mask_among(defs)),
+        _ => (None, None),
+    };
+    let (defs, srcs) = (padded(defs), padded(srcs));
+    OpInfo { name, format, unit, defs, srcs, flags, mask_source, mask_result, kind, opcodes, spans, source_count }
+}
+
+const fn mask_among(types: &[Type]) -> Option<u8> {
+    let mut slot = 0;
+    while slot < types.len() {
+        if matches!(types[slot], Type::Mask) {
+            return Some(slot as u8);
+        }
+        slot += 1;
+    }
+    None
 }

@@ -169,5 +169,4 @@ fn memory_instructions_are_found_by_meaning() {
     );
     assert_eq!(Op::memory(Format::Ds, Kind::Store(Transfer::of(8).pair(64))), Some(Op::ds_store_2addr_stride64_b64));
     assert_eq!(Op::memory(Format::Smem, Kind::Load(Transfer::of(16))), Some(Op::s_load_b128));
-    assert_eq!(Op::scalar_buffer_load(Kind::Load(Transfer::of(16))), Some(Op::s_buffer_load_b128));
 }

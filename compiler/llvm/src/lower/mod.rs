@@ -120,7 +120,7 @@ impl Builder {
 
     #[inline]
     pub fn flagged(&mut self, op: Op, flags: Flags, ty: Type, args: &[Value]) -> Value {
-        self.function.append(self.block, Node { op, ty, flags, args: Values::from_slice(args), pos: self.pos })
+        self.function.append(self.block, Node { op, ty, flags, args: amdc_ir::values_of(args), pos: self.pos })
     }
 
     pub fn op(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {

@@ -13,6 +13,9 @@ use crate::types::Ty;
 /// About how much text makes one value, for sizing a function's tables.
 const BYTES_PER_VALUE: usize = 32;
 
+/// Room for this many instructions spares most blocks from growing.
+const USUAL_BLOCK: usize = 24;
+
 const CONSTANT: Type = Type::ptr(Space::Constant);
 
 impl<'a> Reader<'a> {
@@ -239,6 +242,7 @@ impl<'a> Reader<'a> {
             if !is_entry {
                 self.builder.block = block;
             }
+            self.builder.function[block].insts.reserve(USUAL_BLOCK);
             while self.instruction()? {
                 self.check_growth()?;
             }

@@ -112,7 +112,9 @@ impl Reader<'_> {
                     }
                     None => self.text.name(b'%')?,
                 };
-                self.text.expect(b'=')?;
+                if !self.text.eat_exactly(b"= ") {
+                    self.text.expect(b'=')?;
+                }
                 Some(name)
             }
             b'#' if self.text.is_at(b"#dbg_") => {

@@ -129,7 +129,7 @@ impl Isolator<'_> {
             return;
         }
         let old = inst.old;
-        let shares = self.all_lanes_from.is_some() && old == Operand::None;
+        let shares = self.all_lanes_from.is_some() && old.is_none();
         self.stand_ins = if shares { std::mem::take(&mut self.hoisted) } else { SmallVec::new() };
         inst.old = self.replace(old, false, Self::fetch);
         for slot in 0..inst.srcs.len() {
@@ -143,7 +143,7 @@ impl Isolator<'_> {
         }
         self.stand_ins.clear();
         for (slot, def) in inst.defs.iter_mut().enumerate() {
-            let may_split = slot > 0 || old == Operand::None;
+            let may_split = slot > 0 || old.is_none();
             *def = self.replace(*def, may_split, |this, _| this.kernel.new_reg(this.file.bank));
         }
         self.kernel[id] = inst;

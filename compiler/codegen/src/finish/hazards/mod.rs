@@ -6,7 +6,7 @@ mod rdna3;
 mod rdna4;
 mod wait_states;
 
-use amdc_isa::{Op, Revision, Unit};
+use amdc_isa::{Form, Op, Revision, Unit};
 
 use super::flow::{self, Analysis, grow};
 use super::node::{EXEC, Node, Program};
@@ -23,7 +23,8 @@ pub fn run(mode: &Mode, program: &mut Program) {
         _ => {}
     }
     if revision <= Revision::Gfx1010 || (revision == Revision::Gfx1030 && has(program, |op| op == Op::s_denorm_mode)) {
-        flow::solve(&wait_states::Hazards { target }, program);
+        let has_dpp = program.nodes.iter().any(|node| node.inst.form == Form::Dpp);
+        flow::solve(&wait_states::Hazards { target, has_dpp }, program);
     }
     if target.has_permlane16() && revision != Revision::Gfx1030 && has(program, is_permlane) {
         flow::solve(&CompareThenPermute, program);

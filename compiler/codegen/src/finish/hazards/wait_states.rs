@@ -14,6 +14,8 @@ const MAX_RECENT: usize = 32;
 
 pub struct Hazards {
     pub target: Target,
+    /// Whether any instruction of the kernel has that form.
+    pub has_dpp: bool,
 }
 
 /// An instruction that a later one may still have to wait for.
@@ -135,6 +137,8 @@ impl Hazards {
             _ if self.target.has_wave32() => 3 * u8::from(is_float_atomic(first)),
             Unit::Valu if first.writes.scalar != 0 => LONGEST,
             Unit::Valu if self.is_slow_dot(first) => 3,
+            // Before gfx942, only DPP minds that a VGPR has just been written.
+            Unit::Valu | Unit::Ds if !self.has_dpp && !self.is_cdna3() => 0,
             Unit::Valu | Unit::Vmem | Unit::Ds => 2,
             Unit::Salu if first.writes.scalar & M0 != 0 || is_setreg(&first.inst) => 2,
             _ => 0,

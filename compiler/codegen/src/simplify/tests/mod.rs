@@ -61,7 +61,7 @@ impl Case {
         let mode = Mode::new(target, &kernel.kernel.as_ref().expect("a kernel").options).expect("a mode");
         let simplified = simplify(specialise(&before, id, &mode)?, &before, &mode)?;
         let mut after = before.clone();
-        after.functions[id] = with_checks(simplified);
+        after.functions[id] = with_checks(simplified.0);
         amdc_ir::verify(&after).unwrap_or_else(|error| panic!("{error}\n{before}\n{after}"));
         Ok(Case { before, after, id, mode })
     }

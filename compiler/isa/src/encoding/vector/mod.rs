@@ -58,6 +58,10 @@ impl Encoder<'_> {
     }
 
     fn check_constant_bus(&self) -> Result<(), Problem> {
+        let named: usize = self.inst.srcs.iter().map(|source| usize::from(source.uses_constant_bus())).sum();
+        if named + usize::from(self.info.has(Flags::READS_VCC | Flags::READS_M0)) <= 1 {
+            return Ok(());
+        }
         let mut reads = self.inst.srcs;
         if self.info.has(Flags::READS_VCC) {
             reads[3] = Operand::Vcc;
