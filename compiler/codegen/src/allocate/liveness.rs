@@ -2,8 +2,11 @@
 //!
 //! The layout is topological and loops are contiguous, so a value lives from its definition to its last use, where a use
 //! in a loop that the definition is outside of counts as one at the loop's end. Blocks in between that lead to no use
-//! are holes. They are found exactly in the last [`EXACT_BLOCKS`] of a life; before those the value counts as live.
+//! are holes. A walk back from the uses finds them; where it gives up, the value counts as live.
 
+use std::collections::BinaryHeap;
+
+use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 
 use super::problem::{Problem, Value};
@@ -11,7 +14,8 @@ use super::rows::Cell;
 use super::segments::{Point, Segment};
 use crate::mir::{Block, BlockData, Kernel, Terminator};
 
-const EXACT_BLOCKS: u32 = 64;
+/// The walk follows at most this many edges for one value, which keeps the time linear.
+const MOST_EDGES: u32 = 96;
 
 /// The last use of a value in a block that does not define it.
 struct FarUse {
@@ -21,21 +25,29 @@ struct FarUse {
     previous: Option<u32>,
 }
 
-/// What is asked about a block again and again.
-struct Edges {
-    /// One that is missing is the entry, into which nothing lives.
-    successors: [u32; 2],
+/// A forward edge, in the list of those that lead to one block.
+#[derive(Clone, Copy)]
+struct Entrance {
+    from: u32,
+    previous: Option<u32>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct BlockFacts {
+    last_entrance: Option<u32>,
     latch: PackedOption<Block>,
+    is_in_loop: bool,
 }
 
 #[derive(Default)]
 pub struct Liveness {
-    edges: Vec<Edges>,
+    blocks: Vec<BlockFacts>,
+    entrances: Vec<Entrance>,
     far_uses: Vec<FarUse>,
     /// The first and last block of the loops around the block being scanned, outermost first.
     loops: Vec<(u32, u32)>,
-    /// For each block, the value that was last found live into it.
-    live_in: Vec<PackedOption<Cell>>,
+    /// The blocks that one value lives out of, and that the walk has yet to visit.
+    exits: BinaryHeap<u32>,
     /// The segments of one value, last first.
     found: Vec<Segment>,
     wide_loads: Vec<(Cell, usize)>,
@@ -43,12 +55,12 @@ pub struct Liveness {
 
 impl Liveness {
     pub fn reset(&mut self, kernel: &Kernel) {
-        self.edges.clear();
+        self.entrances.clear();
         self.far_uses.clear();
         self.loops.clear();
         self.wide_loads.clear();
-        self.live_in.clear();
-        self.live_in.resize(kernel.blocks.len(), None.into());
+        self.blocks.clear();
+        self.blocks.resize(kernel.blocks.len(), BlockFacts::default());
     }
 
     pub fn enter(&mut self, block: Block, data: &BlockData) {
@@ -56,8 +68,12 @@ impl Liveness {
         if let Some(latch) = data.latch {
             self.loops.push((block.as_u32(), latch.as_u32()));
         }
-        let successor = |side: usize| data.terminator.successors().get(side).map_or(0, |next| next.as_u32());
-        self.edges.push(Edges { successors: [successor(0), successor(1)], latch: data.latch.into() });
+        let own = &mut self.blocks[block.index()];
+        (own.latch, own.is_in_loop) = (data.latch.into(), !self.loops.is_empty());
+        for next in data.terminator.successors().iter().filter(|&&next| next > block) {
+            let previous = self.blocks[next.index()].last_entrance.replace(self.entrances.len() as u32);
+            self.entrances.push(Entrance { from: block.as_u32(), previous });
+        }
     }
 
     pub fn far_use(&mut self, value: &mut Value, block: Block, end: Point) {
@@ -125,37 +141,44 @@ impl Liveness {
         let value = &problem.values[cell];
         let start_of = |block: u32| problem.block_starts[block as usize].start();
         let mut next_use = value.far_use.map(|index| &self.far_uses[index as usize]);
-        let last = next_use.map_or(value.block, |far| far.block);
-        let inexact = value.block.max(last.saturating_sub(EXACT_BLOCKS));
-        let lives_out = |live_in: &[PackedOption<Cell>], block: u32| {
-            let is_live_at = |next: u32| match next > block {
-                true => live_in[next as usize] == cell.into(),
-                false => value.block < next && next <= inexact,
-            };
-            let [first, second] = self.edges[block as usize].successors;
-            is_live_at(first) | is_live_at(second)
-        };
+        let mut edges_left = MOST_EDGES;
         self.found.clear();
-        for block in (inexact + 1..=last).rev() {
-            let used = next_use.take_if(|far| far.block == block);
-            if let Some(far) = used {
+        self.exits.clear();
+        while let Some(block) = self.exits.peek().copied().max(next_use.map(|far| far.block)) {
+            let (facts, mut end) = (self.blocks[block as usize], 0);
+            if let Some(far) = next_use.take_if(|far| far.block == block) {
+                end = far.end.unwrap_or(start_of(block + 1));
                 next_use = far.previous.map(|index| &self.far_uses[index as usize]);
             }
-            let mut end = match used {
-                _ if lives_out(&self.live_in, block) => start_of(block + 1),
-                Some(far) => far.end.unwrap_or(start_of(block + 1)),
-                None => continue,
-            };
-            self.live_in[block as usize] = cell.into();
-            if let Some(latch) = self.edges[block as usize].latch.expand() {
+            while self.exits.peek() == Some(&block) {
+                self.exits.pop();
+                end = start_of(block + 1);
+            }
+            if let Some(latch) = facts.latch.expand() {
                 end = start_of(latch.as_u32() + 1);
             }
-            while let Some(covered) = self.found.pop_if(|later| later.from <= end) {
-                end = end.max(covered.to);
+            add_earlier(&mut self.found, Segment { from: start_of(block), to: end });
+            let mut next = facts.last_entrance;
+            while let Some(Entrance { from, previous }) = next.map(|at| self.entrances[at as usize]) {
+                if edges_left == 0 {
+                    // A loop around this block may bring the value round again, and ends before the last use.
+                    let solid_end = if facts.is_in_loop { self.found[0].to } else { start_of(block) };
+                    return add_earlier(&mut self.found, Segment { from: value.start, to: solid_end });
+                }
+                if from > value.block {
+                    self.exits.push(from);
+                }
+                (next, edges_left) = (previous, edges_left - 1);
             }
-            self.found.push(Segment { from: start_of(block), to: end });
         }
-        let leaves = inexact > value.block || lives_out(&self.live_in, value.block);
-        self.found.push(Segment { from: value.start, to: if leaves { start_of(inexact + 1) } else { value.end } });
+        add_earlier(&mut self.found, Segment { from: value.start, to: start_of(value.block + 1) });
     }
+}
+
+/// Adds a segment that starts before all in `found`, which are in falling order.
+fn add_earlier(found: &mut Vec<Segment>, mut segment: Segment) {
+    while let Some(covered) = found.pop_if(|later| later.from <= segment.to) {
+        segment.to = segment.to.max(covered.to);
+    }
+    found.push(segment);
 }

@@ -18,6 +18,12 @@ enum Shape {
     Straight,
     /// Divergent branches, each inside the last
     Nested,
+    /// Divergent loops, each inside the last
+    NestedLoops,
+    /// Uniform loops, each inside the last
+    UniformLoops,
+    /// Divergent branches that all leave for one block, as a `switch` does
+    Cases,
     /// Divergent branches, one after another
     Blocks,
     /// Divergent loops, one after another
@@ -52,6 +58,24 @@ fn kernel(shape: Shape, size: usize) -> String {
             let inwards =
                 repeat(8, &|i| format!("x = x * x + t\nbrif (icmp ugt x, {}), in{i}, out{i}\nin{i}:\n", i + 9));
             inwards + &repeat(8, &|i| format!("jump out{0}\nout{0}:\nstore q[{0}], x\n", size / 8 - 1 - i))
+        }
+        Shape::NestedLoops | Shape::UniformLoops => {
+            let (limit, depth) = (if matches!(shape, Shape::NestedLoops) { "t" } else { "(group_id x)" }, size / 10);
+            let inwards = repeat(10, &|i| format!("jump in{i}(0)\nin{i}(i{i}: i32):\nx = x * x + i{i}\n"));
+            let close = |i| {
+                format!(
+                    "store q[{i}], x\nn{i} = i{i} + 1\nbrif (icmp ult n{i}, {limit}), in{i}(n{i}), out{i}\nout{i}:\n"
+                )
+            };
+            inwards + &repeat(10, &|i| close(depth - 1 - i))
+        }
+        Shape::Cases => {
+            let case = |i| {
+                format!(
+                    "brif (icmp eq key, {i}), yes{i}, no{i}\nyes{i}:\nstore q[{i}], x\nx = x * x + {i}\njump done\nno{i}:\n"
+                )
+            };
+            format!("key = load.i32 p\n{}jump done\ndone:\n", repeat(8, &case))
         }
         Shape::Live => {
             let loads = repeat(4, &|i| format!("v{i} = load.i32 p[{i}] volatile\n"));
@@ -93,9 +117,9 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         return measure(shape, size, target).map(|()| ExitCode::SUCCESS);
     }
     let mut status = ExitCode::SUCCESS;
-    println!("shape      size         ms  growth        MB  growth  slowest pass");
+    println!("shape           size         ms  growth        MB  growth  slowest pass");
     for shape in shape.map_or(Shape::value_variants().to_vec(), |shape| vec![shape]) {
-        let (name, mut last) = (format!("{shape:?}").to_lowercase(), None);
+        let (name, mut last) = (shape.to_possible_value().ok_or("a hidden shape")?.get_name().to_owned(), None);
         for size in ["1000", "10000", "100000"] {
             let output =
                 Command::new(std::env::current_exe()?).args([&name, size, "--target", &target.to_string()]).output()?;
@@ -107,7 +131,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             let growth = last.replace((time, memory)).map(|last| [time / last.0, memory / last.1]);
             let [slower, larger] =
                 growth.map_or_else(Default::default, |growth| growth.map(|factor| format!("{factor:.1}")));
-            println!("{name:8} {size:>6} {time:10.1} {slower:>7} {memory:9.1} {larger:>7}  {pass}");
+            println!("{name:13} {size:>6} {time:10.1} {slower:>7} {memory:9.1} {larger:>7}  {pass}");
             if growth.is_some_and(|growth| growth.iter().any(|&factor| factor > MOST_GROWTH)) {
                 status = ExitCode::FAILURE;
             }

@@ -24,13 +24,17 @@ pub struct Slots {
     /// The byte of each lane's scratch at which the others start.
     offset: u32,
     temporaries: u8,
+    /// A VGPR that only carries SGPRs to scratch and back, if one is free.
+    ferry: Option<u8>,
 }
 
 impl Slots {
     /// Finds room for `count` slots. For SGPRs, `vgprs` are in use.
     pub fn new(kernel: &mut Kernel, mode: &Mode, file: File, count: u32, vgprs: u16) -> Slots {
         let (lanes, first_vgpr) = (mode.wave.lanes(), u32::from(vgprs));
-        let in_lanes = if file.bank == Bank::Scalar { (mode.max_vgprs - first_vgpr) * lanes } else { 0 };
+        let free = if file.bank == Bank::Scalar { mode.max_vgprs - first_vgpr } else { 0 };
+        let ferry = (free > 0 && count > free * lanes).then(|| (mode.max_vgprs - 1) as u8);
+        let in_lanes = (free - u32::from(ferry.is_some())) * lanes;
         let dwords = match file.bank {
             Bank::Vector => count,
             Bank::Scalar if count <= in_lanes => 0,
@@ -45,6 +49,7 @@ impl Slots {
             in_lanes,
             first_vgpr,
             offset,
+            ferry,
             temporaries: first_scalar_temporary(mode.max_sgprs() as u16) as u8,
         }
     }
@@ -107,7 +112,7 @@ impl Expander<'_> {
         });
     }
 
-    /// Moves an SGPR through one lane of v0, whose own value waits in the first dword meanwhile.
+    /// Moves an SGPR through one lane of the ferry; or of v0, whose own value waits in the first dword meanwhile.
     fn through_scratch(&mut self, way: Way, sgpr: Operand, dword: u32, lane: u32) {
         let wave = self.file.wave;
         let (mov, one_bit) = match wave {
@@ -115,18 +120,23 @@ impl Expander<'_> {
             WaveSize::Wave64 => (Op::s_mov_b64, Op::s_bfm_b64),
         };
         let saved = isa::Operand::Sgpr(self.slots.temporaries, wave.mask_dwords()).into();
-        let (exec, v0) = (isa::Operand::exec(wave).into(), isa::Operand::Vgpr(0, 1).into());
+        let (exec, vgpr) =
+            (isa::Operand::exec(wave).into(), isa::Operand::Vgpr(self.slots.ferry.unwrap_or(0), 1).into());
         self.emit(Inst::new(mov, &[saved], &[exec]));
         self.emit(Inst::new(one_bit, &[exec], &[small(1), small(lane)]));
-        self.scratch(Way::Out, v0, 0);
+        if self.slots.ferry.is_none() {
+            self.scratch(Way::Out, vgpr, 0);
+        }
         if way == Way::Out {
-            self.lane(way, sgpr, v0, lane);
+            self.lane(way, sgpr, vgpr, lane);
         }
-        self.scratch(way, v0, dword);
+        self.scratch(way, vgpr, dword);
         if way == Way::In {
-            self.lane(way, sgpr, v0, lane);
+            self.lane(way, sgpr, vgpr, lane);
         }
-        self.scratch(Way::In, v0, 0);
+        if self.slots.ferry.is_none() {
+            self.scratch(Way::In, vgpr, 0);
+        }
         self.emit(Inst::new(mov, &[exec], &[saved]));
     }
 
