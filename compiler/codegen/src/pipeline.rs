@@ -16,7 +16,7 @@ use crate::observe::{Observer, Pass};
 use crate::schedule::Scheduler;
 use crate::select::{ConstantData, Job, Regions, Selection};
 use crate::settings::{kernel_mode, missing_feature};
-use crate::simplify::{Simplified, simplify};
+use crate::simplify::{Simplified, Spares, simplify};
 use crate::specialise::specialise;
 use crate::{combine, dot, mask, physical, shape};
 
@@ -62,6 +62,7 @@ pub struct Output {
 /// The passes, with the memory that they reuse from kernel to kernel.
 #[derive(Default)]
 pub struct Compiler {
+    spares: Spares,
     kernel: Kernel,
     selection: Selection,
     dead_code: DeadCode,
@@ -115,12 +116,12 @@ impl Compiler {
     }
 
     fn compile_kernel(&mut self, unit: &mut Unit, id: FuncId, mode: &Mode) -> Result<()> {
-        let Compiler { kernel, selection, dead_code, scheduler, allocator, finisher } = self;
+        let Compiler { spares, kernel, selection, dead_code, scheduler, allocator, finisher } = self;
         let Unit { module, data, observer, .. } = unit;
 
-        let specialised = specialise(module, id, mode)?;
+        let specialised = specialise(module, id, mode, spares)?;
         observer.after(Pass::Specialise, &specialised.function);
-        let (Simplified { mut function, facts }, cfg) = simplify(specialised, module, mode)?;
+        let (Simplified { mut function, facts }, cfg) = simplify(specialised, module, mode, spares)?;
         observer.after(Pass::Simplify, &function);
         let regions = Regions::new(&function, &facts);
         let mut shape = shape::shape(&mut function, &cfg, &regions, mode);
@@ -147,6 +148,7 @@ impl Compiler {
         for emitter in std::iter::once(&mut unit.object).chain(&mut unit.listing) {
             emitter.add(&function, &physical, finished).map_err(|error| Error::new(function.pos, error.to_string()))?;
         }
+        spares.recycle(Simplified { function, facts });
         observer.after(Pass::Emit, &"");
         Ok(())
     }

@@ -208,6 +208,16 @@ impl Function {
         function
     }
 
+    /// Leaves it without blocks, values or slots, and keeps the memory of their tables.
+    pub fn clear(&mut self) {
+        self.values.clear();
+        self.blocks.clear();
+        self.slots.clear();
+        self.interned.clear();
+        // A large table would cost its time in every later clearing.
+        self.interned.shrink_to(16 * USUAL_CONSTANTS, |_| 0);
+    }
+
     /// The function's parameters.
     pub fn params(&self) -> &[Value] {
         &self.blocks[Function::ENTRY].params

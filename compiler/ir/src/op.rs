@@ -202,6 +202,8 @@ ops! {
         Fmin = "fmin",
         /// `a, b`: as `fmin`.
         Fmax = "fmax",
+        /// `a, b, c`: the middle one; if any is a NaN, their `fmin`. Between zeros of both signs it is either.
+        Fmedian = "fmedian",
         /// `a`.
         Floor = "floor",
         /// `a`.

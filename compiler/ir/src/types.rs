@@ -108,7 +108,7 @@ macro_rules! scalar_types {
             fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
                 match self {
                     $(Scalar::$scalar => f.write_str($word),)*
-                    Scalar::Ptr(space) => write!(f, "ptr.{space}"),
+                    Scalar::Ptr(space) => f.write_str("ptr.").and_then(|()| f.write_str(space.name())),
                 }
             }
         }

@@ -133,7 +133,7 @@ pub(crate) fn signature(op: Op) -> Signature {
         Icmp(_) => (Class::Comparable, &[Main, Main], BOOLS),
 
         Fadd | Fsub | Fmul | Fdiv | Copysign | Fmin | Fmax => (Class::Float, &[Main, Main], SAME),
-        Fma | Fmuladd => (Class::Float, &[Main, Main, Main], SAME),
+        Fma | Fmuladd | Fmedian => (Class::Float, &[Main, Main, Main], SAME),
         Sqrt | Fneg | Fabs | Floor | Ceil | Ftrunc | Nearest | Canonicalize | FrexpMant | Fract | NativeRcp
         | NativeRsqrt | NativeSqrt => (Class::Float, &[Main], SAME),
         Exp2 | Log2 | NativeExp2 | NativeLog2 | NativeSin | NativeCos => (Class::NarrowFloat, &[Main], SAME),

@@ -18,6 +18,7 @@ const EXACT: &[(&str, &str, &str)] = &[
     ("iabs clz ctz popcount bitreverse bswap", INTS, "r = OP a"),
     ("fadd fsub fmul fdiv copysign fmin fmax", FLOATS, "r = OP a, -b"),
     ("fma", "f16x2 f32 f64x2", "r = OP a, b, c"),
+    ("fmedian", "f16x2 bf16 f32 f32x2 f64", "r = OP a, b, c"),
     ("sqrt fneg fabs floor ceil ftrunc nearest canonicalize frexp_mant frexp_exp fract", FLOATS, "r = OP a"),
     ("ldexp", "f16 bf16 f32 f64", "r = OP a, n"),
     ("trig_preop", "f64", "r = OP a, n"),

@@ -125,8 +125,9 @@ impl KernelInfo {
 
     /// Takes the arguments' types, which a code object does not hold, from the kernel's IR.
     pub(crate) fn add_types(&mut self, function: &Function) {
-        for (argument, typed) in self.arguments.iter_mut().zip(ArgumentInfo::all_of(function)) {
-            argument.ty = typed.ty;
+        let parameters = function.kernel.iter().flat_map(|kernel| &kernel.parameters).zip(function.params());
+        for (argument, (parameter, &value)) in self.arguments.iter_mut().zip(parameters) {
+            argument.ty = (parameter.passing == Passing::Value).then(|| function.ty(value).to_string());
         }
     }
 }

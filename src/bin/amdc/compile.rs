@@ -1,6 +1,7 @@
 //! `amdc compile`.
 
 use std::borrow::Cow;
+use std::ffi::OsString;
 use std::fmt::Write;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
@@ -12,7 +13,7 @@ use crate::input::{Input, KernelFlags};
 use crate::lists::table;
 use crate::output::{self, Outputs, is_standard_output, remark};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Compile {
     #[command(flatten)]
     input: Input,
@@ -20,7 +21,7 @@ pub struct Compile {
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     /// What to write
-    #[arg(long, value_enum, default_value = "obj")]
+    #[arg(long, value_enum, default_value_t)]
     emit: Emit,
     /// Print each kernel's registers, spills, LDS, size and occupancy
     #[arg(long)]
@@ -41,9 +42,10 @@ pub struct Compile {
     kernels: KernelFlags,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum Emit {
     /// A loadable code object
+    #[default]
     Obj,
     /// Assembly that llvm-mc takes
     Asm,
@@ -56,6 +58,26 @@ enum Emit {
 }
 
 impl Compile {
+    /// `compile FILE`, with at most `--target T` and `-o OUT`. Build systems make this call for every kernel, and setting
+    /// clap up would add a tenth to its time. Every other call, and every wrong one, is left to clap.
+    pub fn from_plain_call(mut words: impl Iterator<Item = OsString>) -> Option<Compile> {
+        words.next().filter(|command| command == "compile")?;
+        let (mut file, mut target, mut output) = (None, None, None);
+        while let Some(word) = words.next() {
+            let (place, value) = match word.to_str() {
+                Some("--target") => (&mut target, words.next()?),
+                Some("-o") => (&mut output, words.next()?),
+                _ => (&mut file, word),
+            };
+            if matches!(value.as_encoded_bytes(), [] | [b'-', ..]) || place.replace(value).is_some() {
+                return None;
+            }
+        }
+        let target = target.map_or(Some(None), |name| name.to_str()?.parse().ok().map(Some))?;
+        let input = Input { file: file?.into(), target, defines: Vec::new() };
+        Some(Compile { input, output: output.map(PathBuf::from), ..Compile::default() })
+    }
+
     pub fn execute(self) -> Result<()> {
         let (options, path) = (self.options(), self.output_path());
         let bytes = self.input.read()?;
@@ -78,7 +100,7 @@ impl Compile {
         outputs.stage(&path, &bytes)?;
         outputs.commit()?;
 
-        let report = code.as_ref().map(|code| self.report(code, reading)).unwrap_or_default();
+        let report = code.as_ref().filter(|_| wants_report).map(|code| self.report(code, reading)).unwrap_or_default();
         // The process ends here, which frees them faster.
         std::mem::forget((program, code));
         if is_standard_output(&path) {
@@ -118,7 +140,7 @@ impl Compile {
     }
 
     fn compile(&self, program: &Program, target: amdc::Target, options: &Options) -> Result<CodeObject> {
-        let code = Compiler::new().compile(program, target, options)?;
+        let code = std::mem::ManuallyDrop::new(Compiler::new()).compile(program, target, options)?;
         for note in code.notes() {
             remark(&format!("note: {note}\n"));
         }
@@ -134,6 +156,7 @@ impl Compile {
         Ok(code)
     }
 
+    #[cold]
     fn report(&self, code: &CodeObject, reading: Duration) -> String {
         let mut report = code.dump().unwrap_or_default().to_owned();
         if self.stats {

@@ -8,7 +8,7 @@ use amdc_ir::Sources;
 
 use crate::output::remark;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Input {
     /// A .ir or .ll file, - for standard input, or a library module such as std:blit; to run, also a code object
     #[arg(value_name = "FILE")]
@@ -23,7 +23,7 @@ pub struct Input {
 }
 
 // Each is a default, for the kernels that do not say otherwise.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Defaults for kernels")]
 pub struct KernelFlags {
     /// Lanes in a wave (32 from gfx10 only)

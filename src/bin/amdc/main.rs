@@ -1,5 +1,7 @@
 //! The `amdc` command. `docs/cli.md` is its manual.
 
+#![cfg_attr(all(target_os = "linux", target_env = "gnu"), no_main)]
+
 mod compile;
 mod input;
 mod lists;
@@ -8,9 +10,10 @@ mod output;
 mod run;
 #[cfg(feature = "runtime")]
 mod selftest;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod start;
 
 use std::io::Write;
-use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
@@ -40,8 +43,15 @@ fn wrong_call(subcommand: &str, message: impl std::fmt::Display) -> ! {
     subcommand.error(clap::error::ErrorKind::ArgumentConflict, message).exit()
 }
 
-fn main() -> ExitCode {
-    let result = match Command::parse() {
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+fn main() -> std::process::ExitCode {
+    execute().into()
+}
+
+/// Does what the arguments say, and returns the exit status.
+fn execute() -> u8 {
+    let plain = compile::Compile::from_plain_call(std::env::args_os().skip(1));
+    let result = match plain.map_or_else(Command::parse, |compile| Command::Compile(compile.into())) {
         Command::Compile(compile) => compile.execute(),
         #[cfg(feature = "runtime")]
         Command::Run(run) => run.execute(),
@@ -50,8 +60,8 @@ fn main() -> ExitCode {
         #[cfg(feature = "runtime")]
         Command::Selftest(selftest) => selftest.execute(),
     };
-    let Err(error) = result else { return ExitCode::SUCCESS };
+    let Err(error) = result else { return 0 };
     // The stream drops the colours unless it is a terminal that wants them.
     writeln!(anstream::stderr(), "{}", amdc_driver::internal::coloured_report(&error)).ok();
-    ExitCode::FAILURE
+    1
 }

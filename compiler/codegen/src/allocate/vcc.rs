@@ -76,8 +76,9 @@ impl VccChooser {
         let width = usize::from(file.wave.mask_dwords());
         for inst in kernel.blocks.values().flat_map(|block| &block.insts).map(|&inst| &kernel[inst]) {
             let is_loaded = inst.memory.is_some() || !matches!(inst.kind, Kind::Op(_));
-            for regs in inst.defs.iter().map(|def| kernel.regs(def)).filter(|regs| is_loaded || regs.len() != width) {
-                for &reg in regs {
+            for def in inst.defs.iter().filter(|&&def| file.holds(kernel, def)) {
+                let regs = kernel.regs(def);
+                for &reg in regs.iter().filter(|_| is_loaded || regs.len() != width) {
                     if let Some(value) = problem.value(reg) {
                         self.unfit.insert(problem.rows.find(value));
                     }

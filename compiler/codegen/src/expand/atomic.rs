@@ -1,7 +1,8 @@
 //! Atomics that the hardware cannot do: private ones become plain, and the others compare-and-exchange loops.
 
 use amdc_ir::{
-    Access, Block, Combine, Edge, Function, IntCond, Op, Ordering, Rmw, Scope, Space, Sync, Terminator, Type, Value,
+    Access, Block, Combine, Edge, Function, IntCond, Node, Op, Ordering, Rmw, Scope, Space, Sync, Terminator, Type,
+    Value,
 };
 use amdc_isa::{Revision, Target};
 
@@ -43,6 +44,10 @@ pub fn expand_atomics(function: &mut Function, target: Target) -> bool {
             _ => false,
         }
     };
+    let is_atomic = |node: &Node| node.op.access().is_some_and(|access| access.sync.is_some());
+    if !function.values.values().any(is_atomic) {
+        return false;
+    }
     let mut changed = super::flat_atomic::branch_on_private(function);
     for mut block in function.blocks.keys() {
         if !function[block].insts.iter().any(|&value| needs_work(function, value)) {

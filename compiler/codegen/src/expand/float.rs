@@ -1,4 +1,4 @@
-//! Square roots, exponentials and the divisions that selection leaves alone, from the hardware's approximations.
+//! Square roots, exponentials, medians and the divisions that selection leaves alone, from what the hardware has.
 
 use amdc_ir::{Flags, FloatCond, Op, Type, Value};
 
@@ -15,6 +15,7 @@ impl Builder<'_> {
         let relaxed = inst.flags.has(Flags::LOOSE);
         match inst.op {
             Op::Fmuladd => self.build(Inst { op: Op::Fma, ..inst }),
+            Op::Fmedian => self.median(a, inst.args[1], inst.args[2]),
             Op::Fdiv => self.fdiv(inst, a, inst.args[1]),
             Op::Sqrt if native || relaxed && self.flushes(ty) => self.unary(Op::NativeSqrt, a),
             Op::Sqrt if ty == Type::F64 => self.scaled_root(a, -767, 256, Self::refined_root),
@@ -36,6 +37,15 @@ impl Builder<'_> {
                 self.add_if(tiny, logarithm, -32.0)
             }
         }
+    }
+
+    fn median(&mut self, a: Value, b: Value, c: Value) -> Value {
+        let (low, high) = (self.binary(Op::Fmin, a, b), self.binary(Op::Fmax, a, b));
+        let capped = self.binary(Op::Fmin, high, c);
+        let (middle, least) = (self.binary(Op::Fmax, low, capped), self.binary(Op::Fmin, low, c));
+        let (first, second) = (self.fcmp(FloatCond::Uno, a, b), self.fcmp(FloatCond::Uno, c, c));
+        let has_nan = self.binary(Op::Or, first, second);
+        self.select(has_nan, least, middle)
     }
 
     /// `1 / sqrt(a)` for an `f32`, within 1 ulp.

@@ -65,6 +65,7 @@ fn way(op: Op, ty: Type, from: Type, flags: Flags, mode: &Mode) -> Option<Way> {
         Fptoui | Fptosi => (!is_direct(ty, from), Way::Convert),
         _ if from == Type::BF16 => (true, Way::Bf16),
         Sqrt | Exp2 | Log2 => (true, Way::Float),
+        Fmedian => (ty == Type::F64 || ty == Type::F16 && !amdc_isa::Op::v_med3_f16.is_on(mode.target), Way::Float),
         Fdiv => (ty == Type::F16 || flags.has(Flags::APPROX) || ty == Type::F32 && flags.has(Flags::LOOSE), Way::Float),
         _ => return None,
     };

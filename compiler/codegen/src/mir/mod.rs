@@ -284,10 +284,9 @@ impl Kernel {
 
     /// [`Kernel::for_each_reg`], for all that `inst` reads.
     #[inline(always)]
-    pub fn for_each_use(&self, inst: &Inst, visit: impl FnMut(Reg)) {
-        let [a, b, c, d] = inst.srcs;
-        let operands = [a, b, c, d, inst.old];
-        self.for_each_reg(&operands[..if d.is_none() && inst.old.is_none() { 3 } else { 5 }], visit);
+    pub fn for_each_use(&self, inst: &Inst, mut visit: impl FnMut(Reg)) {
+        self.for_each_reg(&inst.srcs, &mut visit);
+        self.regs(&inst.old).iter().copied().for_each(visit);
     }
 
     /// The virtual registers that `terminator` reads.

@@ -21,6 +21,7 @@ fn vector_ops(op: ir::Op) -> [Option<Op>; 3] {
         ir::Op::Fma | ir::Op::Fmuladd => all([v_fma_f16, v_fma_f32, v_fma_f64]),
         ir::Op::Fmin => all([v_min_f16, v_min_f32, v_min_f64]),
         ir::Op::Fmax | ir::Op::Canonicalize => all([v_max_f16, v_max_f32, v_max_f64]),
+        ir::Op::Fmedian => [Some(v_med3_f16), Some(v_med3_f32), None],
         ir::Op::Floor => all([v_floor_f16, v_floor_f32, v_floor_f64]),
         ir::Op::Ceil => all([v_ceil_f16, v_ceil_f32, v_ceil_f64]),
         ir::Op::Ftrunc => all([v_trunc_f16, v_trunc_f32, v_trunc_f64]),
@@ -144,13 +145,16 @@ impl Selector<'_> {
         if op.zeroes_high_half(self.e.target) {
             self.e.note(words[0], 0xffff_0000, 1);
         }
+        if op == Op::v_med3_f32 && self.extremes_need_flushing() {
+            words[0] = self.e.word(Op::v_mul_f32, &[1f32.to_bits().into(), words[0].into()]);
+        }
         if op == Op::v_frexp_exp_i16_f16 {
             words[0] = self.e.extend(words[0], 16, true);
         }
         words
     }
 
-    /// gfx8's minimum and maximum ignore the denormal mode, so a multiplication by 1 has to do the flushing.
+    /// gfx8's minimum, maximum and median ignore the denormal mode, so a multiplication by 1 has to do the flushing.
     pub fn extremes_need_flushing(&self) -> bool {
         self.job.mode.flush_denormals && self.e.target.generation() == Generation::Gfx8
     }

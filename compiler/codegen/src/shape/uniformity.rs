@@ -173,8 +173,8 @@ fn needs_vector_unit(function: &Function, node: &Node, target: Target) -> bool {
             let types = [node.ty, function.ty(node.args[0])];
             !(target.has_scalar_float() && types.contains(&Type::F32) && !types.contains(&Type::F64))
         }
-        Fdiv | Canonicalize | Ldexp | FrexpMant | FrexpExp | Fract | Fclass | NativeRcp | NativeRsqrt | NativeSqrt
-        | NativeExp2 | NativeLog2 | NativeSin | NativeCos | TrigPreop => true,
+        Fdiv | Fmedian | Canonicalize | Ldexp | FrexpMant | FrexpExp | Fract | Fclass | NativeRcp | NativeRsqrt
+        | NativeSqrt | NativeExp2 | NativeLog2 | NativeSin | NativeCos | TrigPreop => true,
         Iadd | Isub | Imul | Shl | Ushr | Sshr | Umin | Umax | Smin | Smax | UaddSat | SaddSat | UsubSat | SsubSat => {
             node.ty.is_vector()
         }

@@ -14,6 +14,8 @@ use super::alias::Object;
 use super::fold;
 use super::known::Known;
 use super::memory::Recent;
+use super::rewrite::Simplified;
+use super::spares::Spares;
 use super::tree::Tree;
 use crate::abi::Mode;
 
@@ -76,26 +78,41 @@ pub struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     /// A builder for a function like `source`.
-    pub fn new(source: &Function, module: &'a Module, mode: &'a Mode, expanding: bool) -> Builder<'a> {
+    pub fn new(
+        source: &Function,
+        module: &'a Module,
+        mode: &'a Mode,
+        expanding: bool,
+        spares: &mut Spares,
+    ) -> Builder<'a> {
         let room = source.values.len() * 3 / 2 + 16;
-        let mut function = Function::new(source.name.clone());
-        (function.pos, function.kernel) = (source.pos, source.kernel.clone());
+        let Simplified { mut function, mut facts } = spares.function_like(source);
+        let mut numbered = std::mem::take(&mut spares.numbered);
+        numbered.clear();
+        numbered.resize((2 * room).next_power_of_two(), None.into());
+        facts.reserve(room);
         function.values.reserve(room);
         function.blocks.reserve(source.blocks.len() + 4);
         Builder {
             function,
             module,
             mode,
-            facts: PrimaryMap::with_capacity(room),
+            facts,
             tree: Tree::with_capacity(source.blocks.len() + 4),
             block: Function::ENTRY,
             pos: source.pos,
             expanding,
             recent: Recent::default(),
-            numbered: vec![None.into(); (2 * room).next_power_of_two()],
+            numbered,
             numbered_count: 0,
             depth: 0,
         }
+    }
+
+    /// What it has built.
+    pub fn finish(self, spares: &mut Spares) -> Simplified {
+        spares.numbered = self.numbered;
+        Simplified { function: self.function, facts: self.facts }
     }
 
     /// Builds `inst`, or something better that gives its result.

@@ -23,6 +23,7 @@ mod rewrite;
 mod shorthand;
 mod sink;
 mod spaces;
+mod spares;
 mod splice;
 mod stride;
 mod tree;
@@ -43,6 +44,7 @@ pub use rewrite::Simplified;
 pub(crate) use rewrite::{Stage, Walk, rewrite};
 pub(crate) use sink::sink;
 pub(crate) use spaces::{has_flat_parameters, infer_spaces};
+pub use spares::Spares;
 pub(crate) use splice::Splicer;
 
 use crate::abi::Mode;
@@ -51,7 +53,12 @@ use crate::expand;
 /// Simplifies and expands what [`specialise`](crate::specialise::specialise) made.
 ///
 /// Every block of the result is reachable, and only back edges lead to a block with a lower number. Its graph comes with it.
-pub fn simplify(specialised: Simplified, module: &Module, mode: &Mode) -> Result<(Simplified, Cfg)> {
+pub fn simplify(
+    specialised: Simplified,
+    module: &Module,
+    mode: &Mode,
+    spares: &mut Spares,
+) -> Result<(Simplified, Cfg)> {
     let Simplified { mut function, facts } = specialised;
     let cfg = Cfg::new(&function);
     let mut demand = demand::sweep(&mut function, &cfg, true);
@@ -67,10 +74,11 @@ pub fn simplify(specialised: Simplified, module: &Module, mode: &Mode) -> Result
 
     stride::step_pointers(&mut function, &facts, &flow);
 
-    let mut result = rewrite(&function, &flow, module, mode, Stage::Late(&demand, &facts))?;
+    let mut result = rewrite(&function, &flow, module, mode, Stage::Late(&demand, &facts), spares)?;
     if !flow::have_same_graph(&function, &result.function) {
         flow = Flow::new(&result.function);
     }
+    spares.recycle(Simplified { function, facts });
     let demand = demand::sweep(&mut result.function, &flow.cfg, false);
     demand.count_uses(&mut result.facts);
     if result.function.blocks.len() > 1 {

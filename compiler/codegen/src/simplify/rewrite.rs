@@ -16,6 +16,7 @@ use super::demand::{Change, Demand};
 use super::flow::Flow;
 use super::known::Known;
 use super::lanes::{lanes_in_piece, pieces};
+use super::spares::Spares;
 use crate::abi::Mode;
 use crate::specialise::Unrolling;
 
@@ -74,16 +75,24 @@ pub(crate) struct Walk<'a> {
     /// Conditions whose outcome is settled wherever a block dominates.
     settled: SecondaryMap<Value, Option<(Block, bool)>>,
     has_wave_operations: Option<bool>,
+    spares: &'a mut Spares,
 }
 
 /// Rebuilds `source`, which is reducible and has no calls.
-pub fn rewrite(source: &Function, flow: &Flow, module: &Module, mode: &Mode, stage: Stage) -> Result<Simplified> {
+pub fn rewrite(
+    source: &Function,
+    flow: &Flow,
+    module: &Module,
+    mode: &Mode,
+    stage: Stage,
+    spares: &mut Spares,
+) -> Result<Simplified> {
     let mut walk = Walk {
         source,
         flow,
-        builder: Builder::new(source, module, mode, matches!(stage, Stage::Late(..))),
+        builder: Builder::new(source, module, mode, matches!(stage, Stage::Late(..)), spares),
         stage,
-        map: SecondaryMap::new(),
+        map: std::mem::take(&mut spares.map),
         homes: if flow.loops.iter().len() == 0 {
             SecondaryMap::with_default(Function::ENTRY)
         } else {
@@ -92,18 +101,23 @@ pub fn rewrite(source: &Function, flow: &Flow, module: &Module, mode: &Mode, sta
         open: SmallVec::new(),
         work: 0,
         headers: SecondaryMap::new(),
-        changes: SecondaryMap::new(),
+        changes: std::mem::take(&mut spares.changes),
         arrivals: source.blocks.keys().map(|_| SmallVec::new()).collect(),
         slots: SecondaryMap::new(),
         settled: SecondaryMap::with_capacity(if source.blocks.len() > 1 { source.values.len() } else { 0 }),
         has_wave_operations: None,
+        spares,
     };
     walk.map.resize(source.values.len());
     if let Stage::Late(..) = stage {
         walk.changes.resize(source.values.len());
     }
     walk.run()?;
-    Ok(Simplified { function: walk.builder.function, facts: walk.builder.facts })
+    let Walk { builder, mut map, mut changes, spares, .. } = walk;
+    map.clear();
+    changes.clear();
+    (spares.map, spares.changes) = (map, changes);
+    Ok(builder.finish(spares))
 }
 
 impl Walk<'_> {
@@ -224,7 +238,7 @@ impl Walk<'_> {
     fn fill(&mut self, block: Block) {
         let data = &self.source[block];
         self.work += data.insts.len();
-        self.builder.function.blocks[self.builder.block].insts.reserve(data.insts.len());
+        self.spares.reserve(&mut self.builder.function.blocks[self.builder.block].insts, data.insts.len());
         let mut room = [Value::from_u32(0); Type::MAX_LANES as usize];
         for &value in &data.insts {
             let node = &self.source[value];

@@ -16,14 +16,15 @@ pub fn sink(function: &mut Function, flow: &Flow) {
     // A block dominates all of a value's uses if it dominates the first and the last in preorder.
     let mut spans: SecondaryMap<Value, (u32, u32)> = SecondaryMap::with_default((u32::MAX, 0));
     spans.resize(function.values.len());
-    let note = |span: &mut (u32, u32), block: Block| *span = (span.0.min(numbers[block]), span.1.max(numbers[block]));
+    let note = |span: &mut (u32, u32), number: u32| *span = (span.0.min(number), span.1.max(number));
     let mut sunk: Vec<(Block, Value)> = Vec::new();
     for &block in cfg.order().iter().rev() {
-        function[block].terminator.uses().for_each(|value| note(&mut spans[value], block));
+        let number = numbers[block];
+        function[block].terminator.uses().for_each(|value| note(&mut spans[value], number));
         let before = sunk.len();
         for &value in function[block].insts.iter().rev() {
             let (node, (first, last)) = (&function[value], spans[value]);
-            let movable = first > numbers[block] && first <= last && node.op.is_pure() && !node.args.is_empty();
+            let movable = first > number && first <= last && node.op.is_pure() && !node.args.is_empty();
             let step = |&from: &Block| {
                 let Terminator::Branch(_, edges) = &function[from].terminator else { return None };
                 edges.iter().map(|edge| edge.block).find(|&arm| {
@@ -39,13 +40,15 @@ pub fn sink(function: &mut Function, flow: &Flow) {
             } else {
                 block
             };
-            node.args.iter().for_each(|&arg| note(&mut spans[arg], home));
+            node.args.iter().for_each(|&arg| note(&mut spans[arg], numbers[home]));
             if home != block {
                 sunk.push((home, value));
             }
         }
-        let mut moved = sunk[before..].iter().rev().map(|&(_, value)| value).peekable();
-        function[block].insts.retain(|value| moved.next_if_eq(value).is_none());
+        if sunk.len() > before {
+            let mut moved = sunk[before..].iter().rev().map(|&(_, value)| value).peekable();
+            function[block].insts.retain(|value| moved.next_if_eq(value).is_none());
+        }
     }
     sunk.reverse();
     sunk.sort_by_key(|&(home, _)| home);

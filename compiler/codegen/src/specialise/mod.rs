@@ -15,7 +15,7 @@ use amdc_ir::{Block, FuncId, Function, Module, Result};
 pub(crate) use unroll::Unrolling;
 
 use crate::abi::Mode;
-use crate::simplify::{Flow, Simplified, Stage, has_flat_parameters, infer_spaces, rewrite};
+use crate::simplify::{Flow, Simplified, Spares, Stage, has_flat_parameters, infer_spaces, rewrite};
 use slots::Indexing;
 
 /// The most instructions and blocks that inlining and unrolling may grow a kernel to.
@@ -25,7 +25,7 @@ const MOST_INSTRUCTIONS: usize = 2_000_000;
 const MOST_ROUNDS: usize = 8;
 
 /// Specialises the kernel `id`, and simplifies it for a first time.
-pub fn specialise(module: &Module, id: FuncId, mode: &Mode) -> Result<Simplified> {
+pub fn specialise(module: &Module, id: FuncId, mode: &Mode, spares: &mut Spares) -> Result<Simplified> {
     let mut function = inline::inline_calls(module, id)?;
     let mut flow = Flow::new(&function);
     if flow.loops.is_irreducible() {
@@ -34,11 +34,15 @@ pub fn specialise(module: &Module, id: FuncId, mode: &Mode) -> Result<Simplified
         demote::demote_undominated(function.to_mut(), &flow);
     }
     promote_slots(&mut function, &flow, &[]);
-    let walk = |mut function: Cow<Function>, flow: &Flow| {
+    unroll::close_marked_loops(&mut function, &flow);
+    let mut result = rewrite(&function, &flow, module, mode, Stage::Early, spares)?;
+    let mut walk_again = |Simplified { function, facts }: Simplified, flow: &Flow| {
+        let mut function = Cow::Owned(function);
         unroll::close_marked_loops(&mut function, flow);
-        rewrite(&function, flow, module, mode, Stage::Early)
+        let result = rewrite(&function, flow, module, mode, Stage::Early, spares);
+        spares.recycle(Simplified { function: function.into_owned(), facts });
+        result
     };
-    let mut result = walk(function, &flow)?;
 
     for _ in 0..MOST_ROUNDS {
         if result.function.slots.is_empty() && !has_flat_parameters(&result.function) {
@@ -51,10 +55,10 @@ pub fn specialise(module: &Module, id: FuncId, mode: &Mode) -> Result<Simplified
         if !infer_spaces(function, &flow.cfg) && plan.is_none() {
             break;
         }
-        result = walk(Cow::Owned(result.function), flow)?;
+        result = walk_again(result, flow)?;
     }
     if let Some(flow) = rotate::rotate_loops(&mut result.function) {
-        result = walk(Cow::Owned(result.function), &flow)?;
+        result = walk_again(result, &flow)?;
     }
     Ok(result)
 }

@@ -63,6 +63,15 @@ fn compute(op: Op, flags: Flags, ty: Type, result: Type, [a, b, c]: [u64; 3], fl
             let signalling = class(ty, a) == 0 || class(ty, b) == 0;
             return rounded(if x_wins { x } else { y }).unless(signalling, "a signalling NaN may win or lose");
         }
+        Fmedian => {
+            let mut sorted = [x, y, z].map(|number| if number.is_nan() { f64::NAN.abs() } else { number });
+            sorted.sort_by(f64::total_cmp);
+            let chosen = sorted[usize::from(!sorted[2].is_nan())];
+            let has_other_zero = chosen == 0.0 && sorted.iter().any(|other| other.to_bits() == (-chosen).to_bits());
+            let signalling = [a, b, c].iter().any(|&bits| class(ty, bits) == 0);
+            let outcome = rounded(chosen).unless(has_other_zero, "either zero may be the median");
+            return outcome.unless(signalling, "a signalling NaN may win or lose");
+        }
         Fract if x.is_finite() => return Outcome::exact(rounded(x - x.floor()).bits.min(encode(ty, 1.0) - 1)),
         NativeSin | NativeCos => {
             let sine = sine_of_turns(if op == NativeCos { 0.25 - (x - x.round()).abs() } else { x });

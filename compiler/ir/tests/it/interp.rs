@@ -109,6 +109,7 @@ fn float_edges() {
         native_rcp 0x1p127 => 0
         native_sin.f32x3 [0.25, -0.25, 0.625] => 1, -1, -0.70710678
         native_cos.f32x2 [0.5, 0.25] => -1, 0
+        fmedian.f32x3 [3, -1, nan], [1, 7, 5], [2, 0.5, 4] => 2, 0.5, 4
         exp2 -149 => 0x1p-149
         trig_preop 1, 0 => 0x1.45f306dc9c882p-1
         fconvert.f16 f64(0x1.0020000000001p0) => 0x1.004p0

@@ -75,7 +75,7 @@ impl Builder {
             (b"trig.preop", [_, _]) => Op::TrigPreop,
             (b"class", [_, _]) => return Some(self.op(Op::Fclass, Type::BOOL, values)),
             (b"fdiv.fast", [_, _]) => return Some(self.flagged(Op::Fdiv, Flags::LOOSE, ty, values)),
-            (b"fmed3", &[a, b, c]) => return Some(self.median(a, b, c)),
+            (b"fmed3", [_, _, _]) => Op::Fmedian,
             (b"fmul.legacy", &[a, b]) => return Some(self.legacy_product(a, b)),
             (b"frexp.exp", [_]) => {
                 let exponent = self.op(Op::FrexpExp, Type::I32, values);

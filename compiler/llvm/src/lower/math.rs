@@ -145,25 +145,6 @@ impl Builder {
         self.select(nan, f64::NAN, result)
     }
 
-    /// The middle one of three; their minimum if one is a NaN.
-    pub(super) fn median(&mut self, a: Value, b: Value, c: Value) -> Value {
-        let infinity = super::float_bits(self.ty(a), f64::INFINITY);
-        let high = self.binary(Op::Fmax, a, b);
-        let capped = self.binary(Op::Fmin, high, c);
-        // A clamp: numbers that are not negative have the order of their bits.
-        if let (Some(low), Some(high)) = (self.function.as_const(b), self.function.as_const(c))
-            && low <= high
-            && high <= infinity
-        {
-            return capped;
-        }
-        let low = self.binary(Op::Fmin, a, b);
-        let (middle, least) = (self.binary(Op::Fmax, low, capped), self.binary(Op::Fmin, low, c));
-        let (first, second) = (self.fcmp(FloatCond::Uno, a, b), self.fcmp(FloatCond::Uno, c, c));
-        let nan = self.binary(Op::Or, first, second);
-        self.select(nan, least, middle)
-    }
-
     /// `a` as an `f16`, rounded towards zero.
     pub(super) fn half_towards_zero(&mut self, a: Value) -> Value {
         let nearest = self.op(Op::Fconvert, Type::F16, &[a]);

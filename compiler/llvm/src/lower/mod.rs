@@ -72,8 +72,6 @@ pub(crate) fn low_mask(bits: u32) -> u64 {
     u64::MAX >> (64 - bits.clamp(1, 64))
 }
 
-const RECENT: usize = 128;
-
 /// Appends to a function.
 pub(crate) struct Builder {
     pub types: Types,
@@ -86,28 +84,17 @@ pub(crate) struct Builder {
     pub sees_waves: bool,
     /// Whether the function was compiled for a GPU whose `ds_bpermute_b32` stays within each half of its waves.
     pub permutes_half_waves: bool,
-    /// Constants that were last asked for, by a hash of their bits. It saves most searches of the function's table.
-    recent: [Option<(Type, u64, Value)>; RECENT],
 }
 
 impl Builder {
     pub fn new() -> Builder {
         let (types, function, pos, members, sees_waves, permutes_half_waves) = Default::default();
-        Builder {
-            types,
-            function,
-            block: Function::ENTRY,
-            pos,
-            members,
-            sees_waves,
-            permutes_half_waves,
-            recent: [None; RECENT],
-        }
+        Builder { types, function, block: Function::ENTRY, pos, members, sees_waves, permutes_half_waves }
     }
 
     /// Starts on another function.
     pub fn start(&mut self, function: Function) {
-        (self.function, self.block, self.members, self.recent) = (function, Function::ENTRY, 0, [None; RECENT]);
+        (self.function, self.block, self.members) = (function, Function::ENTRY, 0);
     }
 
     pub fn refuse<T>(&self, message: impl Into<String>) -> Result<T> {
@@ -128,12 +115,7 @@ impl Builder {
     }
 
     pub fn int(&mut self, ty: Type, bits: u64) -> Value {
-        let hash =
-            (bits ^ u64::from(ty.lane_bits()) << 40).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT.ilog2());
-        match &mut self.recent[hash as usize] {
-            Some((known, same, value)) if (*same, *known) == (bits, ty) => *value,
-            place => place.insert((ty, bits, self.function.constant(ty, bits))).2,
-        }
+        self.function.constant(ty, bits)
     }
 
     pub fn unary(&mut self, op: Op, a: Value) -> Value {

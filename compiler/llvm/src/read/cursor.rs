@@ -110,10 +110,10 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn advance(&mut self, count: usize) {
         let rest = &self.rest[count..];
-        self.rest = match rest {
-            [byte, ..] if starts_token(*byte) => rest,
-            [b' ', byte, ..] if starts_token(*byte) => &rest[1..],
-            [b'\n', b' ', b' ', byte, ..] if starts_token(*byte) => &rest[3..],
+        self.rest = match *rest {
+            [first, second, _, _, ..] if starts_token(first) | ((first == b' ') & starts_token(second)) => {
+                &rest[usize::from(first == b' ')..]
+            }
             _ => without_blanks(rest),
         };
     }
@@ -153,7 +153,7 @@ impl<'a> Cursor<'a> {
     pub fn peek_word(&self) -> &'a [u8] {
         let ends = |&byte: &u8| !IN_WORD[usize::from(byte)];
         // In a chunk of a fixed size, no byte needs a check of its index.
-        let short = self.rest.first_chunk::<16>().and_then(|chunk| chunk.iter().position(ends));
+        let short = self.rest.first_chunk::<32>().and_then(|chunk| chunk.iter().position(ends));
         &self.rest[..short.or_else(|| self.rest.iter().position(ends)).unwrap_or(self.rest.len())]
     }
 
@@ -337,13 +337,22 @@ fn leading_number(text: &[u8]) -> Option<(u32, usize)> {
 
 #[inline(always)]
 fn starts_token(byte: u8) -> bool {
-    byte > b' ' && byte != b';'
+    static STARTS_TOKEN: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], b' ' as usize + 1);
+        while byte < table.len() {
+            table[byte] = byte != b';' as usize;
+            byte += 1;
+        }
+        table
+    };
+    STARTS_TOKEN[usize::from(byte)]
 }
 
 #[inline(never)]
 fn without_blanks(mut text: &[u8]) -> &[u8] {
     loop {
         text = match text {
+            [b'\n', b' ', b' ', byte, ..] if starts_token(*byte) => return &text[3..],
             // Labels are padded with a long run of these.
             _ if text.starts_with(b"        ") => &text[8..],
             [b' ' | b'\n' | b'\t' | b'\r', after @ ..] => after,

@@ -59,6 +59,8 @@ impl<'a> Reader<'a> {
         self.body()?;
         self.check_growth()?;
         self.values_left -= self.values_made();
+        // A module of many functions then touches fewer pages.
+        self.builder.function.values.shrink_to_fit();
         self.module.functions[id] = std::mem::take(&mut self.builder.function);
         Ok(())
     }

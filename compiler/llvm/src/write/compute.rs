@@ -151,6 +151,21 @@ impl Writer<'_, '_> {
         self.select(&rounded_up, &Term::constant(ty, one - 1), &result)
     }
 
+    /// LLVM's intrinsic is for scalars, and not for all types.
+    fn median(&mut self, args: &[Term]) -> Term {
+        let ([a, b, c], ty) = ([&args[0], &args[1], &args[2]], args[0].ty);
+        if ty.lane() == Type::F32 {
+            return self.per_lane(args, |writer, args| writer.intrinsic("amdgcn.fmed3", &[Type::F32], Type::F32, args));
+        }
+        let mut extreme = |name, a: &Term, b: &Term| self.intrinsic(name, &[ty], ty, &[a.clone(), b.clone()]);
+        let (low, high) = (extreme("minnum", a, b), extreme("maxnum", a, b));
+        let capped = extreme("minnum", &high, c);
+        let (middle, least) = (extreme("maxnum", &low, &capped), extreme("minnum", &low, c));
+        let (first, second) = (self.binary("fcmp uno", a, b), self.binary("fcmp uno", c, c));
+        let has_nan = self.binary("or", &first, &second);
+        self.select(&has_nan, &least, &middle)
+    }
+
     fn composed(&mut self, node: &Node, args: &[Term]) -> Term {
         let (ty, flags) = (node.ty, words(node.flags));
         let promise = Term::constant(Type::BOOL, node.flags.has(Flags::NONZERO).into());
@@ -160,6 +175,7 @@ impl Writer<'_, '_> {
             (Op::Iabs, [a]) => self.intrinsic("abs", &[ty], ty, &[a.clone(), promise]),
             (Op::Clz, [a]) => self.intrinsic("ctlz", &[ty], ty, &[a.clone(), promise]),
             (Op::Ctz, [a]) => self.intrinsic("cttz", &[ty], ty, &[a.clone(), promise]),
+            (Op::Fmedian, _) => self.median(args),
             (Op::Fneg, [a]) => self.emit(ty, format!("fneg{flags} {a}")),
             (Op::Ldexp, [_, power]) => self.intrinsic("ldexp", &[ty, power.ty], ty, args),
             (Op::Fconvert, [a]) if a.ty.lane_bits() == ty.lane_bits() => {

@@ -6,7 +6,6 @@
 //! | --- | --- |
 //! | `$a`, `$b`, `$d` | values of the result's type, which is `$T` |
 //! | `$x`; `$y`, `$z` | the same, with specified bits; without signalling NaNs |
-//! | `$D` | the same, as a divisor of floats |
 //! | `$c`, `$e`; `$s` | a `bool` for each lane; one `bool` |
 //! | `$K`, `$L`; `$k`, `$l`; `$m`, `$M` | constants of the type: any; shift counts; masks |
 //! | `$n`, `$o`; `$w`, `$v` | values of a narrower type `$N` of the same kind; of a wider type `$W` |
@@ -96,8 +95,10 @@ pub(super) const FLOAT: &[&str] = &[
     "<fadd|fsub|fmul> $a, $b",
     "<fadd|fsub|fmul> $a, <$b|$K>",
     "fma $a, <$b|$K>, <$d|$L>",
-    "<fdiv $a, $D|fdiv $a, $D|fdiv $T(1), $D|sqrt $a>",
+    "<fdiv $a, $b|fdiv $a, $d|fdiv $T(1), $b|sqrt $a>",
     "<fmin|fmax> $y, <$z|$K>",
+    // Adding 0 leaves no negative zero.
+    "fmedian (fadd $a, 0), (fadd $b, 0), <1|(fadd $d, 0)|(fabs $y)>",
     "<floor|ceil|ftrunc|nearest|fract|canonicalize|frexp_mant> $a",
     "ldexp $a, <$i|(sshr $i, 27)|(sshr $i, 24)>",
     "fconvert.$T <$n|$w|(canonicalize $f)>",

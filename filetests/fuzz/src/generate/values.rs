@@ -184,13 +184,6 @@ impl Generator {
             'f' | 'g' => plain(filling.float),
             'i' => plain(ty.with_lane(Type::I32)),
             'j' => plain(Type::I32),
-            'D' if ty.lane() != Type::F64 => plain(ty),
-            // A double's quotient by a mantissa of all ones rests on the last bits of the hardware's reciprocal, which
-            // the emulator can only assume. A filetest has that case.
-            'D' => {
-                let (divisor, facts) = self.exact_operand(ty, depth);
-                (format!("(bitcast.{ty} (and (bitcast.{} {divisor}), -2))", ty.as_int()), facts)
-            }
             'h' => self.exact_operand(filling.float, depth),
             'x' => self.exact_operand(ty, depth),
             'y' | 'z' => self.quiet_operand(ty, depth),

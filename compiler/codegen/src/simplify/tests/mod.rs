@@ -59,7 +59,8 @@ impl Case {
         let (id, kernel) = before.kernels().next().expect("a kernel");
         let target: Target = target.parse().expect("a target");
         let mode = Mode::new(target, &kernel.kernel.as_ref().expect("a kernel").options).expect("a mode");
-        let simplified = simplify(specialise(&before, id, &mode)?, &before, &mode)?;
+        let spares = &mut super::Spares::default();
+        let simplified = simplify(specialise(&before, id, &mode, spares)?, &before, &mode, spares)?;
         let mut after = before.clone();
         after.functions[id] = with_checks(simplified.0);
         amdc_ir::verify(&after).unwrap_or_else(|error| panic!("{error}\n{before}\n{after}"));

@@ -157,7 +157,7 @@ fn float_operations_are_exact() {
             .into_iter()
             .for_each(|op| exact(op, ty, &[ty]).check(rng));
         [Fadd, Fsub, Fmul, Fdiv, Copysign, Fmin, Fmax].into_iter().for_each(|op| exact(op, ty, &[ty; 2]).check(rng));
-        exact(Fma, ty, &[ty; 3]).check(rng);
+        [Fma, Fmedian].into_iter().for_each(|op| exact(op, ty, &[ty; 3]).check(rng));
         exact(Ldexp, ty, &[ty, Type::I32]).check(rng);
         exact(FrexpExp, Type::I32, &[ty]).check(rng);
         exact(Fclass, Type::BOOL, &[ty, Type::I32]).check(rng);
