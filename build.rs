@@ -31,8 +31,14 @@ fn main() -> io::Result<()> {
 }
 
 /// A linker script that puts these functions side by side, so that fewer pages are mapped. A name that is gone does no harm.
-fn order_script(names: &str) -> String {
-    let names = names.lines().filter(|line| !line.starts_with('#'));
-    let rules: String = names.map(|name| format!("    *(.text.{name} .text.unlikely.{name})\n")).collect();
-    format!("SECTIONS {{\n  .text.hot : {{\n{rules}  }}\n}} INSERT BEFORE .text;\n")
+///
+/// The hash in a symbol differs with the toolchain and the features, so what no symbol matches is tried again without it.
+fn order_script(symbols: &str) -> String {
+    let symbols = symbols.lines().filter(|line| !line.starts_with('#'));
+    let without_hash = |symbol: &str| Some(format!("{}17h*", symbol.rsplit_once("17h")?.0));
+    let patterns = symbols.clone().map(str::to_owned).chain(symbols.filter_map(without_hash));
+    let rules: String = patterns.map(|pattern| format!("    *(.text.{pattern} .text.unlikely.{pattern})\n")).collect();
+    format!(
+        "SECTIONS {{\n  .text.hot : {{\n    *crt1.o(.text) *crtbegin*.o(.text)\n{rules}  }}\n}} INSERT BEFORE .text;\n"
+    )
 }

@@ -18,20 +18,18 @@ LIST = ROOT / "src/bin/amdc/hot_functions.txt"
 
 
 def functions_run(amdc: Path, source: Path, target: str) -> set[str]:
-    """Their symbols as patterns, which leave out the hashes that differ from build to build."""
     trace = WORK / "order.callgrind"
     tool = ["valgrind", "--tool=callgrind", "--demangle=no", "--compress-strings=no", f"--callgrind-out-file={trace}"]
-    call([*tool, amdc, "compile", source, "--target", target, "-o", WORK / "order.hsaco"])
-    symbols = re.findall(r"^fn=(main|_ZN[^'\n]+|_R[^'\n]+)", trace.read_text(), re.MULTILINE)
-    return {re.sub(r"17h[0-9a-f]{16}E.*", "17h*", re.sub(r"Cs[0-9A-Za-z]{8,12}_", "Cs*_", name)) for name in symbols}
+    call([*tool, amdc, "compile", source, "--target", target, "-o", os.path.relpath(WORK / "order.hsaco")])
+    return set(re.findall(r"^fn=(main|_ZN[^'\n]+|_R[^'\n]+)", trace.read_text(), re.MULTILINE))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device-libs", metavar="DIR", help="the folder of ocml.bc, if clang does not find it")
     options = parser.parse_args()
-    os.environ["CARGO_PROFILE_RELEASE_STRIP"] = "false"
-    call(["cargo", "build", "--release", "--manifest-path", ROOT / "Cargo.toml"])
+    # Keeping the symbols by a change of the profile would change their hashes.
+    call(["cargo", "rustc", "--release", "--bin=amdc", "--manifest-path", ROOT / "Cargo.toml", "--", "-Cstrip=none"])
     WORK.mkdir(parents=True, exist_ok=True)
 
     jobs = [(kernel, TARGETS[number % len(TARGETS)]) for number, kernel in enumerate(LAUNCHES)]

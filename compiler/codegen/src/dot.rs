@@ -10,6 +10,7 @@ use crate::mir::Block;
 use crate::shape::Shape;
 
 /// One graph, whose blocks have the names that printing the function after `shape` gives them.
+#[inline(never)]
 pub fn draw(function: &Function, shape: &Shape) -> String {
     let mut graph: DiGraph<String, &str> = DiGraph::new();
     for (block, place) in &shape.layout.places {

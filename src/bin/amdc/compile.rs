@@ -78,12 +78,13 @@ impl Compile {
         Some(Compile { input, output: output.map(PathBuf::from), ..Compile::default() })
     }
 
+    #[inline(never)]
     pub fn execute(self) -> Result<()> {
         let (options, path) = (self.options(), self.output_path());
         let bytes = self.input.read()?;
-        let start = Instant::now();
+        let start = self.time_passes.then(Instant::now);
         let program = self.input.parse(bytes)?;
-        let reading = start.elapsed();
+        let reading = start.map_or(Duration::ZERO, |start| start.elapsed());
 
         let wants_report = self.stats || self.time_passes || self.print_after.is_some();
         let needs_code = wants_report || !matches!(self.emit, Emit::Ir | Emit::Llvm);

@@ -48,10 +48,15 @@ fn main() -> std::process::ExitCode {
     execute().into()
 }
 
+#[inline(never)]
+fn parse_arguments() -> Command {
+    Command::parse()
+}
+
 /// Does what the arguments say, and returns the exit status.
 fn execute() -> u8 {
     let plain = compile::Compile::from_plain_call(std::env::args_os().skip(1));
-    let result = match plain.map_or_else(Command::parse, |compile| Command::Compile(compile.into())) {
+    let result = match plain.map_or_else(parse_arguments, |compile| Command::Compile(compile.into())) {
         Command::Compile(compile) => compile.execute(),
         #[cfg(feature = "runtime")]
         Command::Run(run) => run.execute(),

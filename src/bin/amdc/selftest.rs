@@ -21,6 +21,7 @@ pub struct Selftest {
 }
 
 impl Selftest {
+    #[inline(never)]
     pub fn execute(self) -> Result<()> {
         let device = self.device.open(self.target, || Ok(local_target()))?;
         // First, so that it is there even if the GPU hangs.

@@ -109,6 +109,7 @@ impl Allocator {
     }
 
     /// Spills ever more of `kernel` until the rest fits, after an attempt has failed.
+    #[inline(never)]
     fn spill(
         &mut self,
         kernel: &mut Kernel,

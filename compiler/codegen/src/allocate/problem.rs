@@ -149,8 +149,9 @@ pub struct Problem {
 
 impl Problem {
     pub fn reset(&mut self, kernel: &Kernel) {
-        self.rows.clear();
+        self.rows.clear(kernel.reg_count());
         self.values.clear();
+        self.values.reserve(kernel.reg_count());
         self.value_of.clear();
         self.value_of.resize(kernel.reg_count(), None.into());
         self.gathers.clear();

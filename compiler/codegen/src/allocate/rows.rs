@@ -86,8 +86,10 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn clear(&mut self) {
+    /// Forgets all, and makes room for about this many cells.
+    pub fn clear(&mut self, cells: usize) {
         self.cells.clear();
+        self.cells.reserve(cells);
         self.rows.clear();
     }
 

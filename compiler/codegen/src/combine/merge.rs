@@ -36,6 +36,7 @@ struct Merging {
 }
 
 impl Combiner<'_> {
+    #[inline(never)]
     pub(super) fn merge_accesses(&mut self, mut insts: Vec<InstId>) -> Vec<InstId> {
         if insts.iter().filter(|&&id| candidate(&self.kernel[id]).is_some()).nth(1).is_none() {
             return insts;

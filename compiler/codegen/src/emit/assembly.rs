@@ -19,6 +19,7 @@ macro_rules! put {
 }
 
 /// Appends a kernel's code and descriptor. `references` are those of its `Line::Data`s.
+#[inline(never)]
 pub fn kernel(
     out: &mut String,
     number: usize,
@@ -61,6 +62,7 @@ pub fn kernel(
 }
 
 /// The whole file around the kernels' text.
+#[inline(never)]
 pub fn module(
     listing: String,
     target: Target,

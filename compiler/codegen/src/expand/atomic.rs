@@ -33,6 +33,12 @@ fn is_native(target: Target, rmw: Rmw, ty: Type, space: Space) -> bool {
 
 /// Expands every such atomic, and says whether there was one.
 pub fn expand_atomics(function: &mut Function, target: Target) -> bool {
+    let is_atomic = |node: &Node| node.op.access().is_some_and(|access| access.sync.is_some());
+    function.values.values().any(is_atomic) && expand_each(function, target)
+}
+
+#[inline(never)]
+fn expand_each(function: &mut Function, target: Target) -> bool {
     let needs_work = |function: &Function, value: Value| {
         let node = &function[value];
         let space = || function.ty(node.args[0]).space().unwrap_or(Space::Flat);
@@ -44,10 +50,6 @@ pub fn expand_atomics(function: &mut Function, target: Target) -> bool {
             _ => false,
         }
     };
-    let is_atomic = |node: &Node| node.op.access().is_some_and(|access| access.sync.is_some());
-    if !function.values.values().any(is_atomic) {
-        return false;
-    }
     let mut changed = super::flat_atomic::branch_on_private(function);
     for mut block in function.blocks.keys() {
         if !function[block].insts.iter().any(|&value| needs_work(function, value)) {

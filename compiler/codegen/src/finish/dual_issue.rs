@@ -11,6 +11,7 @@ use crate::abi::Mode;
 /// How far ahead a partner is looked for.
 const WINDOW: usize = 24;
 
+#[inline(never)]
 pub fn run(mode: &Mode, program: &mut Program) {
     if !mode.target.has_dual_issue() || mode.wave != WaveSize::Wave32 {
         return;

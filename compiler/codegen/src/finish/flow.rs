@@ -36,6 +36,7 @@ struct Entry<State> {
     heads_loop: bool,
 }
 
+#[inline(never)]
 pub fn solve<A: Analysis>(analysis: &A, program: &mut Program) {
     let nodes = &mut program.nodes[..];
     // Labels are numbered sparsely, and a state is large.

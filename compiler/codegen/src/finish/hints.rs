@@ -11,6 +11,7 @@ const LONGEST_CLAUSE: usize = 32;
 /// The most instructions between the two that one `s_delay_alu` serves.
 const LONGEST_SKIP: u8 = 5;
 
+#[inline(never)]
 pub fn run(mode: &Mode, program: &mut Program) {
     if Op::s_clause.is_on(mode.target) {
         clauses(&mut program.nodes);

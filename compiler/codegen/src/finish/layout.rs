@@ -162,6 +162,7 @@ fn line_size(lines: &[Line], at: usize, target: Target) -> i64 {
 }
 
 /// Replaces each branch that might not reach, and pads those that gfx1010 would get wrong. Returns whether any was far.
+#[inline(never)]
 fn rewrite_branches(lines: &mut Vec<Line>, labels: usize, mode: &Mode, pair: u8) -> bool {
     let target = mode.target;
     let branch = |line: &Line| if let Line::Branch(inst, label) = *line { Some((inst.op, label)) } else { None };

@@ -132,6 +132,7 @@ impl Lowering<'_> {
         self.op(Op::s_barrier, &[], &[]);
     }
 
+    #[inline(never)]
     fn data_address(&mut self, sgpr: u8, offset: u32) {
         get_pc(sgpr, self.mode).for_each(|inst| self.push(inst, Role::Plain));
         for (op, high) in [(Op::s_add_u32, false), (Op::s_addc_u32, true)] {
@@ -140,6 +141,7 @@ impl Lowering<'_> {
         }
     }
 
+    #[inline(never)]
     fn gws_init(&mut self, value: Operand) {
         let target = self.mode.target;
         // Before gfx9 the hardware does not replay an operation that a context switch cut short, but flags it.

@@ -15,6 +15,7 @@ const LONGEST_LIFE: usize = 48;
 /// The pairs that are kept for values which only the SALU reads.
 const QUIET_PAIRS: usize = 3;
 
+#[inline(never)]
 pub fn run(kernel: &Kernel, program: &mut Program) {
     let mode = &kernel.mode;
     if mode.target.generation() < Generation::Gfx12 {

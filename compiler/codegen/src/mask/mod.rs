@@ -17,6 +17,7 @@ use gathered::{Gathered, List};
 use route::{Rejoin, Route};
 
 /// `uses` counts the readers of each lane mask.
+#[inline(never)]
 pub fn insert_masks(kernel: &mut Kernel, shape: &mut Shape, uses: &SecondaryMap<Reg, u32>, mode: &crate::abi::Mode) {
     if !shape.diverges.values().any(|&diverges| diverges) {
         return;

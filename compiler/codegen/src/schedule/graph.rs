@@ -131,6 +131,13 @@ impl Graph {
         self.reads.clear();
         self.before.clear();
         self.last_edge.clear();
+        // Growing them step by step would touch twice the memory.
+        let insts = kernel.insts.len();
+        self.nodes.reserve(insts);
+        self.values.reserve(kernel.reg_count());
+        self.reads.reserve(2 * insts);
+        self.before.reserve(2 * insts);
+        self.last_edge.reserve(insts);
         self.value_of.clear();
         self.value_of.resize(kernel.reg_count(), NONE);
         for block in kernel.blocks.keys() {

@@ -116,18 +116,22 @@ pub struct Hoister {
 }
 
 impl Hoister {
-    /// Appends the block's nodes to `order`.
-    pub fn run(&mut self, graph: &Graph, span: &Span, base: &[u32], caps: Caps, order: &mut Vec<u32>) -> Outcome {
+    /// Appends the block's nodes to `order`. In the `base` order they need `vgprs`.
+    pub fn run(
+        &mut self,
+        graph: &Graph,
+        span: &Span,
+        (base, vgprs): (&[u32], i32),
+        caps: Caps,
+        order: &mut Vec<u32>,
+    ) -> Outcome {
         let nodes = base.iter().map(|&node| &graph.nodes[node as usize]);
-        if base.is_empty() {
-            return Outcome { vgprs: span.at_entry[VECTOR], cycles: BRANCH, stalls: 0, wanted: i32::MAX };
-        }
-        let vgprs = self.prepare(graph, span, base);
         if base.len() < FEW_NODES || !(graph.is_pipelined || nodes.clone().any(|node| node.timing.lead > 0)) {
             order.extend_from_slice(base);
             let cycles = nodes.map(|node| node.timing.issue.max(node.timing.latency)).sum::<u32>() + BRANCH;
             return Outcome { vgprs, cycles, stalls: 0, wanted: i32::MAX };
         }
+        self.prepare(graph, span, base);
         self.rank_urgent(graph);
         let (mut stalls, mut wanted) = (0, i32::MAX);
         for _ in base {
@@ -143,8 +147,7 @@ impl Hoister {
         Outcome { vgprs: self.peak, cycles: self.now + BRANCH, stalls, wanted }
     }
 
-    /// Returns the VGPRs that the base order needs.
-    fn prepare(&mut self, graph: &Graph, span: &Span, base: &[u32]) -> i32 {
+    fn prepare(&mut self, graph: &Graph, span: &Span, base: &[u32]) {
         self.place_of.resize(graph.nodes.len(), 0);
         self.readers.resize(graph.values.len(), (0, 0));
         self.count_readers(graph, span);
@@ -180,7 +183,6 @@ impl Hoister {
         (self.head, self.urgent_head, self.now, self.scalars_back_at) = (0, 0, 0, 0);
         (self.live, self.peak) = (span.at_entry[VECTOR], span.at_entry[VECTOR]);
         self.ceiling = self.profile.iter().fold(live, |most, live| [most[0].max(live[0]), most[1].max(live[1])]);
-        self.ceiling[VECTOR]
     }
 
     fn count_readers(&mut self, graph: &Graph, span: &Span) {

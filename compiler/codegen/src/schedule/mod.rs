@@ -113,7 +113,10 @@ impl Scheduler {
                     plan.order.extend_from_slice(&self.best.order[span.nodes()]);
                     outcome
                 }
-                _ => self.hoister.run(&self.graph, span, &self.base[span.nodes()], caps, &mut plan.order),
+                _ => {
+                    let base = (&self.base[span.nodes()], self.thrift.peaks[index]);
+                    self.hoister.run(&self.graph, span, base, caps, &mut plan.order)
+                }
             };
             plan.outcomes.push(outcome);
             plan.vgprs = plan.vgprs.max(outcome.vgprs);

@@ -32,6 +32,8 @@ struct NodeState {
 
 #[derive(Default)]
 pub struct Thrift {
+    /// The VGPRs that each block needs in the last order.
+    pub peaks: Vec<i32>,
     nodes: Vec<NodeState>,
     /// For each value, the number and the sum of the readers that are not done.
     readers: Vec<(u32, u32)>,
@@ -57,10 +59,12 @@ impl Thrift {
         }
         self.readers.resize(graph.values.len(), (0, 0));
         order.clear();
+        self.peaks.clear();
         let mut vgprs = 0;
         for span in &graph.blocks {
             if span.nodes().is_empty() {
                 vgprs = vgprs.max(span.at_entry[VECTOR]);
+                self.peaks.push(span.at_entry[VECTOR]);
                 continue;
             }
             let mut peak = self.block(graph, span, Delay::Chains);
@@ -73,6 +77,7 @@ impl Thrift {
                 order[span.nodes()].copy_from_slice(&self.order);
             }
             vgprs = vgprs.max(peak[VECTOR]);
+            self.peaks.push(peak[VECTOR]);
         }
         vgprs
     }

@@ -12,6 +12,7 @@ use crate::mir::{Inst, Operand};
 const F32_DENORMAL_BITS: u16 = 1 | 4 << 6 | 1 << 11;
 
 impl Selector<'_> {
+    #[inline(never)]
     pub fn divide(&mut self, node: &Node) -> Words {
         let is_double = node.ty == Type::F64;
         let pick = |single: Op, double: Op| if is_double { double } else { single };

@@ -72,7 +72,8 @@ impl<'a> Emitter<'a> {
 
     /// Makes room for the code of about this many IR values.
     pub fn reserve(&mut self, values: usize) {
-        self.kernel.insts.reserve(values);
+        self.kernel.insts.reserve(values + values / 4);
+        self.tables.computed.reserve(values / 2);
         self.tables.facts.resize(values + values / 2);
     }
 

@@ -98,6 +98,7 @@ pub struct Signed {
 }
 
 impl Selector<'_> {
+    #[inline(never)]
     pub fn select_float(&mut self, node: &Node) -> Result<Words> {
         let Some(from) = node.args.first().map(|&arg| self.function.ty(arg)) else { return self.unsupported(node) };
         let op = match node.op {

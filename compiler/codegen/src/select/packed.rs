@@ -39,6 +39,7 @@ fn packed_op(op: ir::Op, lane: Scalar) -> Option<Op> {
 type Swizzled = (Source, [bool; 2]);
 
 impl Selector<'_> {
+    #[inline(never)]
     pub fn select_packed(&mut self, node: &Node) -> Result<Words> {
         use ir::Op::*;
         let op = packed_op(node.op, node.ty.scalar()).filter(|&op| node.ty.lanes() == 2 && self.e.has(op));

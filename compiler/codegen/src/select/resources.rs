@@ -15,6 +15,7 @@ const HIDDEN_PRIVATE_BASE: u32 = 192;
 const HIDDEN_SHARED_BASE: u32 = 196;
 
 impl Selector<'_> {
+    #[inline(never)]
     pub fn select_resource(&mut self, node: &Node) -> Result<Words> {
         match node.op {
             ir::Op::SpaceCast => Ok(self.cast_pointer(node)),

@@ -17,6 +17,7 @@ const SUM: Operand = Operand::WaveTemp(0);
 const OTHER: Operand = Operand::WaveTemp(1);
 
 impl Selector<'_> {
+    #[inline(never)]
     pub fn select_wave(&mut self, node: &Node) -> Result<Words> {
         let combine = match node.op {
             ir::Op::LaneId => return Ok(smallvec![self.e.lane_id()]),

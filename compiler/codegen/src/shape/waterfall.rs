@@ -6,6 +6,7 @@ use amdc_ir::{Block, Edge, Function, IntCond, Node, Op, Terminator, Type, Value,
 use super::{Class, Shape};
 
 /// Returns whether there was any such access, in which case `shape` is out of date.
+#[inline(never)]
 pub fn loop_over_descriptors(function: &mut Function, shape: &Shape) -> bool {
     let needs_loop = |node: &Node| {
         matches!(node.op, Op::BufferLoad(_) | Op::BufferStore(_) | Op::ImageLoad | Op::ImageStore)

@@ -8,6 +8,7 @@ use cranelift_entity::SecondaryMap;
 const BUDGET: u32 = 8;
 
 /// Flattens what it can, and says whether it changed the graph. Emptied blocks are left unreachable.
+#[inline(never)]
 pub fn flatten_branches(function: &mut Function, cfg: &Cfg) -> bool {
     let mut entries: SecondaryMap<Block, usize> = SecondaryMap::with_capacity(function.blocks.len());
     cfg.order().iter().for_each(|&block| entries[block] = cfg.predecessors(block).len());

@@ -22,6 +22,7 @@ pub fn is_free(function: &Function, node: &Node) -> bool {
 }
 
 /// Hoists out of every loop. Each has a block that only jumps to its header, and dominates it.
+#[inline(never)]
 pub fn hoist(simplified: &mut Simplified, flow: &Flow) {
     let Simplified { function, facts } = simplified;
     let loops = &flow.loops;

@@ -15,6 +15,7 @@ const LONGEST_CHAIN: usize = 8;
 
 impl Walk<'_> {
     /// Ends the current block with a jump to a new header, and replaces each piece of `values` that the loop changes.
+    #[inline(never)]
     pub(super) fn enter_loop(&mut self, of: Loop, values: &mut Values) {
         let (source, loops) = (self.source, &self.flow.loops);
         let (header, preheader) = (loops.header(of), self.builder.block);

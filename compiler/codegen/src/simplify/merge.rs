@@ -159,6 +159,7 @@ fn is_one_access(space: Space, bytes: u32, align: u32) -> bool {
     }
 }
 
+#[inline(never)]
 fn replace(function: &mut Function, block: Block, runs: &[Run]) {
     let run_of: FxHashMap<Value, &Run> =
         runs.iter().flat_map(|run| run.iter().map(move |member| (member.value, run))).collect();

@@ -16,6 +16,7 @@ pub fn has_flat_parameters(function: &Function) -> bool {
 }
 
 /// Retypes parameters and casts around them, and says whether it found any.
+#[inline(never)]
 pub fn infer_spaces(function: &mut Function, cfg: &Cfg) -> bool {
     let blocks = &cfg.order()[1..];
     if !has_flat_parameters(function) {

@@ -25,6 +25,7 @@ struct Round<'a> {
 }
 
 /// Rewrites such addresses in every loop.
+#[inline(never)]
 pub fn step_pointers(function: &mut Function, facts: &PrimaryMap<Value, Facts>, flow: &Flow) {
     if flow.loops.iter().len() == 0 {
         return;

@@ -33,6 +33,7 @@ pub fn inline_calls(module: &Module, id: FuncId) -> Result<Cow<'_, Function>> {
 }
 
 /// The values and blocks that `root` has once its calls are inlined. Refuses recursion, and too many.
+#[inline(never)]
 fn inlined_size(module: &Module, root: FuncId) -> Result<usize> {
     let frame = |id: FuncId| {
         (id, calls(&module.functions[id]), module.functions[id].values.len() + module.functions[id].blocks.len())
@@ -86,6 +87,7 @@ struct Inliner<'a> {
 }
 
 impl Inliner<'_> {
+    #[inline(never)]
     fn inline_block(&mut self, mut block: Block) {
         if !self.function[block].insts.iter().any(|&value| matches!(self.function[value].op, Op::Call(_))) {
             return;

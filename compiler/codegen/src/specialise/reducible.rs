@@ -10,6 +10,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 const MOST_WORK: usize = 20_000_000;
 
 /// Gives every cycle one entry. Values may no longer dominate their uses afterwards.
+#[inline(never)]
 pub fn make_reducible(function: &mut Function, cfg: &Cfg) -> Result<()> {
     let mut regions = vec![cfg.order().to_vec()];
     let mut sources: SecondaryMap<Block, Vec<Block>> = SecondaryMap::new();

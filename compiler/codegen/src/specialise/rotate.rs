@@ -25,7 +25,12 @@ fn may_test_first(function: &Function) -> bool {
 
 /// Rotates the loops that test first. If there are any, returns the new flow.
 pub fn rotate_loops(function: &mut Function) -> Option<Flow> {
-    let flow = &may_test_first(function).then(|| Flow::new(function))?;
+    if may_test_first(function) { rotate(function) } else { None }
+}
+
+#[inline(never)]
+fn rotate(function: &mut Function) -> Option<Flow> {
+    let flow = &Flow::new(function);
     // What the test does not need should not be copied.
     sweep(function, &flow.cfg, false);
     sink(function, flow);

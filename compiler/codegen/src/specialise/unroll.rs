@@ -66,6 +66,7 @@ impl Slice {
 
 impl Walk<'_> {
     /// Whether to unroll the loop whose header's parameters have just been given their first values.
+    #[inline(never)]
     pub(crate) fn plan_unrolling(&mut self, of: Loop) -> Result<Option<Unrolling>> {
         let (source, flow) = (self.source, self.flow);
         let blocks = flow.loops.blocks(of);

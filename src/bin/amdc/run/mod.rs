@@ -91,6 +91,7 @@ fn parse_extent(text: &str) -> Result<Sizes, String> {
 }
 
 impl Run {
+    #[inline(never)]
     pub fn execute(self) -> Result<()> {
         self.check_call();
         let (device, library) = self.load(self.kernels.options("run"))?;

@@ -56,6 +56,7 @@ impl Slots {
 }
 
 /// Replaces the allocator's pseudo-instructions by real ones.
+#[inline(never)]
 pub fn expand(kernel: &mut Kernel, file: File, slots: Slots) {
     let mut expander = Expander { kernel, file, slots, out: Vec::new() };
     for block in expander.kernel.blocks.keys() {
