@@ -131,7 +131,7 @@ impl Compiler {
         let job = Job { module, function: &function, facts: &facts, regions: &regions, shape: &shape, mode };
         selection.run(job, data, dead_code, kernel)?;
         observer.after(Pass::Select, kernel);
-        combine::combine(kernel, selection.facts(), &mut dead_code.uses, &shape.layout, mode.target);
+        combine::combine(kernel, selection, &mut dead_code.uses, &shape.layout, mode.target);
         observer.after(Pass::Combine, kernel);
         scheduler.run(kernel, mode);
         observer.after(Pass::Schedule, kernel);

@@ -1,6 +1,6 @@
 //! Writing results. A file is replaced whole or not at all.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
@@ -19,10 +19,16 @@ impl Outputs {
         if is_standard_output(path) {
             return print(bytes);
         }
-        let result = if is_stream(path) {
+        // Most outputs are new or ordinary files, and then this one look tells all.
+        let entry = fs::symlink_metadata(path).ok();
+        let is_link = entry.as_ref().is_some_and(Metadata::is_symlink);
+        let old = if is_link { fs::metadata(path).ok() } else { entry };
+        let result = if names_a_stream(path) || old.as_ref().is_some_and(|old| !old.is_file()) {
             File::options().append(true).open(path).and_then(|file| pour(file, bytes))
         } else {
-            stage_file(path, bytes).map(|staged| self.staged.push(staged))
+            // A link stays a link, and the file behind it changes.
+            let behind = is_link.then(|| fs::canonicalize(path).ok()).flatten();
+            stage_file(behind.unwrap_or_else(|| path.into()), old, bytes).map(|staged| self.staged.push(staged))
         };
         result.map_err(|error| cannot_write(path, &error))
     }
@@ -51,12 +57,10 @@ fn exchange(_staged: &Path, _path: &Path) -> bool {
     false
 }
 
-fn stage_file(path: &Path, bytes: &[u8]) -> io::Result<(NamedTempFile, PathBuf)> {
-    // A link stays a link, and the file behind it changes.
-    let path = if path.is_symlink() { fs::canonicalize(path).unwrap_or_else(|_| path.into()) } else { path.into() };
+fn stage_file(path: PathBuf, old: Option<Metadata>, bytes: &[u8]) -> io::Result<(NamedTempFile, PathBuf)> {
     let create = |path: &Path| File::options().write(true).create_new(true).open(path);
     let mut file = tempfile::Builder::new().prefix(".amdc-").make_in(path.parent().unwrap_or(&path), create)?;
-    if let Ok(old) = fs::metadata(&path) {
+    if let Some(old) = old {
         if old.permissions().readonly() {
             return Err(io::Error::new(ErrorKind::PermissionDenied, "it is read-only"));
         }
@@ -72,8 +76,11 @@ pub fn is_standard_output(path: &Path) -> bool {
 
 /// Whether `path` is a device, a pipe or an open descriptor.
 pub fn is_stream(path: &Path) -> bool {
+    names_a_stream(path) || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file())
+}
+
+fn names_a_stream(path: &Path) -> bool {
     ["/dev/stderr", "/dev/fd", "/proc"].iter().any(|prefix| path.starts_with(prefix))
-        || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file())
 }
 
 /// Writes to standard output.

@@ -10,9 +10,12 @@ use std::os::fd::AsRawFd;
 /// The status of a Rust program that panics.
 const PANICKED: u8 = 101;
 
-/// About the least memory that a compile touches.
-const HEAP_BYTES: usize = 176 << 10;
-const PAGE_BYTES: usize = 4096;
+/// About the least memory that a compile touches, and what few kernels need more than.
+const LEAST_HEAP: usize = 208 << 10;
+const USUAL_HEAP: usize = 640 << 10;
+/// The heap's first size. It costs only addresses until it is used.
+const FIRST_HEAP: usize = 16 << 20;
+const HUGE_PAGE: usize = 2 << 20;
 
 #[unsafe(no_mangle)]
 extern "C" fn main() -> c_int {
@@ -26,12 +29,18 @@ extern "C" fn main() -> c_int {
     std::process::exit(std::panic::catch_unwind(crate::execute).unwrap_or(PANICKED).into())
 }
 
-/// Has the start of the heap mapped by one call, which costs less than a fault for each page. Failing does no harm.
+/// Spares the heap most of its page faults: the start is mapped by one call, and what large programs need beyond the usual
+/// comes in huge pages. Any of this may fail without harm.
 fn map_heap() {
-    // SAFETY: the first call only tunes the allocator, and the last changes no memory's contents.
+    // SAFETY: the allocator has yet to start, and copes with a break that has moved. The advice changes no contents.
     unsafe {
-        libc::mallopt(libc::M_TOP_PAD, 2 * HEAP_BYTES as c_int);
-        let first = libc::malloc(1).map_addr(|address| address & !(PAGE_BYTES - 1));
-        libc::madvise(first, HEAP_BYTES, libc::MADV_POPULATE_WRITE);
+        let unaligned = libc::sbrk(0).addr();
+        libc::sbrk(((unaligned + USUAL_HEAP).next_multiple_of(HUGE_PAGE) - USUAL_HEAP - unaligned) as isize);
+        let start = libc::sbrk(0);
+        libc::mallopt(libc::M_TOP_PAD, FIRST_HEAP as c_int);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, HUGE_PAGE as c_int);
+        std::hint::black_box(libc::malloc(1));
+        libc::madvise(start, LEAST_HEAP, libc::MADV_POPULATE_WRITE);
+        libc::madvise(start.wrapping_byte_add(USUAL_HEAP), FIRST_HEAP - USUAL_HEAP, libc::MADV_HUGEPAGE);
     }
 }

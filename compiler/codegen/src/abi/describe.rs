@@ -77,13 +77,15 @@ pub fn metadata(function: &Function, kernel: &Kernel, registers: Registers) -> K
         kind: ValueKind::Hidden(hidden),
         ..Argument::default()
     });
-    let (size, least_align) = match needs.hidden.iter().next() {
-        Some(_) => (hidden_offset.saturating_add(Hidden::BLOCK_SIZE), 8),
-        None => (function.argument_bytes().saturating_add(3) & !3, 4),
+    let (size, least_align) = match needs.hidden.count() {
+        0 => (function.argument_bytes().saturating_add(3) & !3, 4),
+        _ => (hidden_offset.saturating_add(Hidden::BLOCK_SIZE), 8),
     };
+    let mut arguments = Vec::with_capacity(function.params().len() + needs.hidden.count());
+    arguments.extend(explicit.chain(hidden));
     KernelMetadata {
         name: function.name.clone(),
-        arguments: explicit.chain(hidden).collect(),
+        arguments,
         kernarg_segment_size: size,
         kernarg_segment_align: function.argument_places().map(|place| place.align).fold(least_align, u32::max),
         group_segment_size: kernel.lds_bytes,

@@ -28,6 +28,11 @@ impl HiddenSet {
         set
     }
 
+    /// How many there are.
+    pub fn count(self) -> usize {
+        self.0.count_ones() as usize
+    }
+
     /// Its members, by rising offset.
     pub fn iter(self) -> impl Iterator<Item = Hidden> {
         Hidden::ALL.iter().copied().filter(move |&hidden| self.0 >> hidden as u32 & 1 != 0)

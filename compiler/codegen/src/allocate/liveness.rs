@@ -4,8 +4,6 @@
 //! in a loop that the definition is outside of counts as one at the loop's end. Blocks in between that lead to no use
 //! are holes. A walk back from the uses finds them; where it gives up, the value counts as live.
 
-use std::collections::BinaryHeap;
-
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 
@@ -46,8 +44,8 @@ pub struct Liveness {
     far_uses: Vec<FarUse>,
     /// The first and last block of the loops around the block being scanned, outermost first.
     loops: Vec<(u32, u32)>,
-    /// The blocks that one value lives out of, and that the walk has yet to visit.
-    exits: BinaryHeap<u32>,
+    /// The blocks that one value lives out of, and that the walk has yet to visit, in rising order.
+    exits: Vec<u32>,
     /// The segments of one value, last first.
     found: Vec<Segment>,
     wide_loads: Vec<(Cell, usize)>,
@@ -144,14 +142,13 @@ impl Liveness {
         let mut edges_left = MOST_EDGES;
         self.found.clear();
         self.exits.clear();
-        while let Some(block) = self.exits.peek().copied().max(next_use.map(|far| far.block)) {
+        while let Some(block) = self.exits.last().copied().max(next_use.map(|far| far.block)) {
             let (facts, mut end) = (self.blocks[block as usize], 0);
             if let Some(far) = next_use.take_if(|far| far.block == block) {
                 end = far.end.unwrap_or(start_of(block + 1));
                 next_use = far.previous.map(|index| &self.far_uses[index as usize]);
             }
-            while self.exits.peek() == Some(&block) {
-                self.exits.pop();
+            if self.exits.pop_if(|last| *last == block).is_some() {
                 end = start_of(block + 1);
             }
             if let Some(latch) = facts.latch.expand() {
@@ -166,7 +163,7 @@ impl Liveness {
                     return add_earlier(&mut self.found, Segment { from: value.start, to: solid_end });
                 }
                 if from > value.block {
-                    self.exits.push(from);
+                    add_exit(&mut self.exits, from);
                 }
                 (next, edges_left) = (previous, edges_left - 1);
             }
@@ -181,4 +178,14 @@ fn add_earlier(found: &mut Vec<Segment>, mut segment: Segment) {
         segment.to = segment.to.max(covered.to);
     }
     found.push(segment);
+}
+
+/// The new one is nearly always the last.
+#[inline]
+fn add_exit(exits: &mut Vec<u32>, block: u32) {
+    if exits.last().is_none_or(|&last| last < block) {
+        exits.push(block);
+    } else if let Err(place) = exits.binary_search(&block) {
+        exits.insert(place, block);
+    }
 }

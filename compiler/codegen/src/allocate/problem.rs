@@ -143,6 +143,8 @@ pub struct Problem {
     pub affinities: Vec<(Cell, Cell)>,
     /// The first value and the width of each constant.
     pub constants: Vec<(Cell, u8)>,
+    /// The same for each scalar result that is loaded, or not as wide as a lane mask.
+    pub unlike_masks: Vec<(Cell, u8)>,
     /// Empty, and kept for its memory.
     pub spare_list: Vec<InstId>,
 }
@@ -159,6 +161,7 @@ impl Problem {
         self.masks.clear();
         self.affinities.clear();
         self.constants.clear();
+        self.unlike_masks.clear();
         self.block_starts.clear();
         let mut next = 0;
         for block in kernel.blocks.values() {

@@ -208,6 +208,10 @@ impl Scan<'_> {
                 self.problem.values[cell].constant = Some(bits);
             }
         }
+        let is_loaded = inst.memory.is_some() || inst.op().is_none();
+        if self.file.bank == Bank::Scalar && (is_loaded || regs.len() != self.file.wave.mask_dwords().into()) {
+            self.problem.unlike_masks.push((first, regs.len() as u8));
+        }
         let width = width.max(regs.len());
         if width == 1 {
             return;

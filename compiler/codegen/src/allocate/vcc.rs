@@ -10,7 +10,7 @@ use super::board::Board;
 use super::problem::{File, NULL, Problem, VCC, VccWish};
 use super::rows::{Cell, Rows, Start};
 use super::segments::Point;
-use crate::mir::{Kernel, Kind};
+use crate::mir::Kernel;
 
 #[derive(Default)]
 pub struct VccChooser {
@@ -29,7 +29,7 @@ impl VccChooser {
             return;
         }
         self.collect(kernel, file, problem);
-        self.find_unfit(kernel, file, problem);
+        self.find_unfit(file, problem);
         self.board.reset(problem.points());
         self.candidates.sort_unstable();
         for &(_, _, first) in &self.candidates {
@@ -71,19 +71,11 @@ impl VccChooser {
     }
 
     /// Before gfx10, writing half of VCC leaves the flag that branches test as it was. A load's result comes too late.
-    fn find_unfit(&mut self, kernel: &Kernel, file: File, problem: &mut Problem) {
+    fn find_unfit(&mut self, file: File, problem: &mut Problem) {
         self.unfit.clear();
         let width = usize::from(file.wave.mask_dwords());
-        for inst in kernel.blocks.values().flat_map(|block| &block.insts).map(|&inst| &kernel[inst]) {
-            let is_loaded = inst.memory.is_some() || !matches!(inst.kind, Kind::Op(_));
-            for def in inst.defs.iter().filter(|&&def| file.holds(kernel, def)) {
-                let regs = kernel.regs(def);
-                for &reg in regs.iter().filter(|_| is_loaded || regs.len() != width) {
-                    if let Some(value) = problem.value(reg) {
-                        self.unfit.insert(problem.rows.find(value));
-                    }
-                }
-            }
+        for &(first, width) in &problem.unlike_masks {
+            first.and_following(width.into()).for_each(|cell| _ = self.unfit.insert(problem.rows.find(cell)));
         }
         for each in problem.moves.iter().filter(|_| width > 1) {
             self.unfit.insert(problem.rows.find(each.to));

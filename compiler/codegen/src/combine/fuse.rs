@@ -46,8 +46,9 @@ fn plain_op(inst: &Inst) -> Option<Op> {
     Some(if op == Op::v_add_co_u32 { Op::v_add_nc_u32 } else { op })
 }
 
-/// Whether some rule has `op` as the outer instruction.
-fn may_absorb(op: Op) -> bool {
+/// Whether some rule could have `inst` as the outer instruction.
+#[inline]
+pub fn may_absorb(inst: &Inst) -> bool {
     use Op::*;
     static IS_OUTER: [bool; Op::ALL.len()] = {
         let (mut table, mut rule) = ([false; _], 0);
@@ -57,7 +58,8 @@ fn may_absorb(op: Op) -> bool {
         }
         table
     };
-    IS_OUTER[op as usize] || matches!(op, v_add_co_u32 | v_and_b32 | v_not_b32)
+    let is_outer = |op| IS_OUTER[op as usize] || matches!(op, v_add_co_u32 | v_and_b32 | v_not_b32);
+    inst.op().is_some_and(is_outer) && inst.srcs[2].is_none()
 }
 
 /// An instruction's two sources, both ways round.
@@ -80,10 +82,7 @@ impl Combiner<'_> {
     }
 
     pub(super) fn fuse_vector(&mut self, outer: &Inst) -> Option<Inst> {
-        if !outer.srcs[2].is_none()
-            || !outer.op().is_some_and(may_absorb)
-            || !outer.srcs[..2].iter().any(|&src| self.is_only_use(src))
-        {
+        if !may_absorb(outer) || !outer.srcs[..2].iter().any(|&src| self.is_only_use(src)) {
             return None;
         }
         let outer_op = plain_op(outer).filter(|_| self.is_unused(outer.defs[1]))?;

@@ -12,13 +12,13 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::mir::{Block, Inst, InstId, Kernel, Operand, Reg, Terminator};
-use crate::select::{Origin, RegFacts};
+use crate::select::{Origin, RegFacts, Selection};
 use crate::shape::Layout;
 
 /// `uses` counts the readers of each register in `kernel`, and still does afterwards, or a few too many.
 pub fn combine(
     kernel: &mut Kernel,
-    facts: &SecondaryMap<Reg, RegFacts>,
+    selection: &Selection,
     uses: &mut SecondaryMap<Reg, u32>,
     layout: &Layout,
     target: Target,
@@ -37,7 +37,8 @@ pub fn combine(
     let (block, inst_count) = (Block::from_u32(0), kernel.insts.len());
     let mut combiner = Combiner {
         kernel,
-        facts,
+        facts: selection.facts(),
+        has_subdwords: selection.has_subdwords(),
         uses,
         layout,
         target,
@@ -59,6 +60,7 @@ pub fn combine(
 struct Combiner<'a> {
     kernel: &'a mut Kernel,
     facts: &'a SecondaryMap<Reg, RegFacts>,
+    has_subdwords: bool,
     uses: &'a mut SecondaryMap<Reg, u32>,
     layout: &'a Layout,
     target: Target,
@@ -81,7 +83,7 @@ impl Combiner<'_> {
         let mut accesses = 0;
         for id in insts.drain(..) {
             match self.kernel[id].unit() {
-                _ if self.extend_in_load(id) => continue,
+                _ if self.has_subdwords && self.extend_in_load(id) => continue,
                 Some(Unit::Valu) if !self.kernel[id].changes_state() => self.improve_vector(id),
                 Some(Unit::Salu) => {
                     if let Some(better) = self.fuse_scalar(&self.kernel[id]) {
@@ -99,6 +101,9 @@ impl Combiner<'_> {
 
     fn improve_vector(&mut self, id: InstId) {
         self.drop_carry(id);
+        if !self.has_subdwords && !fuse::may_absorb(&self.kernel[id]) {
+            return;
+        }
         let inst = self.kernel[id];
         if let Some(better) = self.write_field(&inst) {
             self.replace(id, better);

@@ -124,6 +124,9 @@ impl Emitter {
     /// Fills the text with `op` up to a multiple of `align` bytes, and then for some more dwords.
     fn pad(&mut self, op: Op, align: usize, dwords: usize) {
         let missing = (self.text.len().next_multiple_of(align) - self.text.len()) / 4 + dwords;
+        if missing == 0 {
+            return;
+        }
         let (start, filler) = (self.text.len(), filler(op, self.target).to_le_bytes());
         self.text.resize(start + 4 * missing, 0);
         self.text[start..].as_chunks_mut().0.fill(filler);

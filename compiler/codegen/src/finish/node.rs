@@ -41,9 +41,19 @@ impl RegSet {
 
     #[inline]
     pub fn insert(&mut self, operand: Operand) {
+        match operand {
+            Operand::None | Operand::Int(_) => {}
+            // A shift of 128 bits takes several times as long.
+            Operand::Vgpr(first @ ..32, count) => self.vector[0] |= u128::from(((1u64 << count) - 1) << first),
+            Operand::Sgpr(first @ ..32, count) => self.scalar |= u128::from(((1u64 << count) - 1) << first),
+            _ => self.insert_any(operand),
+        }
+    }
+
+    #[inline(never)]
+    fn insert_any(&mut self, operand: Operand) {
         let ones = |count: u8| u128::from((1u64 << count) - 1);
         self.scalar |= match operand {
-            Operand::None => return,
             Operand::Vgpr(first, count) | Operand::Agpr(first, count) => {
                 self.vector[usize::from(first / 128)] |= ones(count) << (first % 128);
                 if first < 128 && count > 128 - first {

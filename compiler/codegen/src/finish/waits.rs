@@ -178,7 +178,11 @@ impl Analysis for Waits {
     }
 
     fn step(&self, state: &mut State, nodes: &mut [Node], at: usize) {
-        nodes[at].before.wait = Wait::default();
+        let node = &mut nodes[at];
+        node.before.wait = Wait::default();
+        if node.unit == Unit::Valu && !self.wait_always && !node.touches().meets(&state.registers) {
+            return;
+        }
         if state.outstanding != 0 {
             let wait = self.needed(state, &nodes[at], at);
             if !wait.is_none() {

@@ -4,6 +4,7 @@ use amdc_isa::Op;
 
 use super::emitter::Emitter;
 use super::word::{Field, Origin, Word, low_mask};
+use crate::mir::Bank;
 
 impl Emitter<'_> {
     /// The bits of `word` that are known to be 0.
@@ -44,6 +45,12 @@ impl Emitter<'_> {
     pub fn note_origin(&mut self, word: Word, origin: Origin) -> Word {
         if let Word::Reg(reg) = word {
             self.tables.facts[reg].origin = origin;
+            self.tables.has_subdwords |= match origin {
+                Origin::Field(Field { bits, signed, .. }) => {
+                    bits % 8 == 0 && (signed || self.kernel.bank(reg) == Bank::Vector)
+                }
+                _ => matches!(origin, Origin::Insert { .. }),
+            };
         }
         word
     }
@@ -52,7 +59,8 @@ impl Emitter<'_> {
     pub fn origin(&self, word: Word) -> Origin {
         let Word::Reg(reg) = word else { return Origin::Unknown };
         let facts = &self.tables.facts[reg];
-        let is_current = facts.origin != Origin::Unknown && self.layout.reaches_intact(facts.block, self.block);
+        let is_current =
+            !matches!(facts.origin, Origin::Unknown) && self.layout.reaches_intact(facts.block, self.block);
         if is_current { facts.origin } else { Origin::Unknown }
     }
 

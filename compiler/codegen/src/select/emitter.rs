@@ -37,6 +37,8 @@ struct Computed {
 #[derive(Default)]
 pub struct Tables {
     pub facts: SecondaryMap<Reg, RegFacts>,
+    /// Whether any register's origin is one that SDWA, `op_sel` or a load's extension could stand for.
+    pub has_subdwords: bool,
     computed: Vec<Computed>,
     /// Places in `computed`.
     results: HashTable<u32>,
@@ -64,6 +66,7 @@ impl<'a> Emitter<'a> {
         wave: WaveSize,
     ) -> Self {
         tables.facts.clear();
+        tables.has_subdwords = false;
         tables.computed.clear();
         tables.results.clear();
         tables.copies.clear();

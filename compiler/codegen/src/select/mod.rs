@@ -87,6 +87,11 @@ impl Selection {
         Ok(())
     }
 
+    /// Whether the last run took bytes or halves out of registers, or put them in.
+    pub fn has_subdwords(&self) -> bool {
+        self.tables.has_subdwords
+    }
+
     /// What the last run found out about its registers.
     pub fn facts(&self) -> &SecondaryMap<Reg, RegFacts> {
         &self.tables.facts

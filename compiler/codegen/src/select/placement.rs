@@ -1,6 +1,6 @@
 //! Gives stack slots, LDS variables and constant data their addresses. Only those in use get one.
 
-use amdc_ir::{Contents, Error, GlobalId, Module, Node, Op, Result, Slot};
+use amdc_ir::{Contents, Error, GlobalId, Module, Node, Op, Result, Slot, Value};
 use cranelift_entity::SecondaryMap;
 use smallvec::smallvec;
 
@@ -52,29 +52,27 @@ impl Placement {
             *end = offset + u64::from(bytes);
             offset as u32
         };
-        for block in job.shape.layout.places.values().map(|place| &function[place.source]) {
-            for value in
-                block.insts.iter().flat_map(|&inst| function[inst].args.iter().copied()).chain(block.terminator.uses())
-            {
-                match function[value].op {
-                    Op::Stack(slot) if placement.slots[slot].is_none() => {
-                        placement.slots[slot] =
-                            Some(take(&mut scratch, function.slots[slot].bytes, function.slots[slot].align));
-                    }
-                    Op::Global(id) if !placement.globals.contains_key(&id) => {
-                        let offset = match &module.globals[id].contents {
-                            Contents::Data(bytes) => data.place(module, id, bytes),
-                            Contents::Lds(0) => {
-                                dynamic.push(id);
-                                0
-                            }
-                            Contents::Lds(bytes) => take(&mut lds, *bytes, module.globals[id].align),
-                        };
-                        placement.globals.insert(id, offset);
-                    }
-                    _ => {}
-                }
+        let mut place = |value: Value| match function[value].op {
+            Op::Stack(slot) if placement.slots[slot].is_none() => {
+                placement.slots[slot] =
+                    Some(take(&mut scratch, function.slots[slot].bytes, function.slots[slot].align));
             }
+            Op::Global(id) if !placement.globals.contains_key(&id) => {
+                let offset = match &module.globals[id].contents {
+                    Contents::Data(bytes) => data.place(module, id, bytes),
+                    Contents::Lds(0) => {
+                        dynamic.push(id);
+                        0
+                    }
+                    Contents::Lds(bytes) => take(&mut lds, *bytes, module.globals[id].align),
+                };
+                placement.globals.insert(id, offset);
+            }
+            _ => {}
+        };
+        for block in job.shape.layout.places.values().map(|place| &function[place.source]) {
+            block.insts.iter().for_each(|&inst| function[inst].args.iter().copied().for_each(&mut place));
+            block.terminator.uses().for_each(&mut place);
         }
         // Variables without a size all name the LDS that the launch adds after the rest.
         if let Some(align) = dynamic.iter().map(|&id| module.globals[id].align).max() {

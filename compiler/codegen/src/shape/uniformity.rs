@@ -74,8 +74,9 @@ impl Walk<'_> {
             data.params.iter().chain(&data.insts).for_each(|&value| self.homes[value] = home);
         }
         for &value in &data.insts {
-            if self.shape.classes[value] != Class::Divergent {
-                self.shape.classes[value] = self.shape.classes[value].max(self.class_of_result(value, block));
+            let old = self.shape.classes[value];
+            if old != Class::Divergent {
+                self.shape.classes[value] = old.max(self.class_of_result(value, block));
             }
         }
         match &data.terminator {

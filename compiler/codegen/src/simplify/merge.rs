@@ -30,9 +30,9 @@ struct Member {
 /// Accesses of one kind at constant distances from one base.
 struct Group {
     stores: bool,
-    members: SmallVec<[Member; 4]>,
+    members: SmallVec<[Member; 1]>,
     /// Stores that follow the first load, which a later load must not overlap.
-    obstacles: SmallVec<[Place; 2]>,
+    obstacles: SmallVec<[Place; 1]>,
 }
 
 type Run = SmallVec<[Member; 4]>;

@@ -83,9 +83,10 @@ fn root_fields<'a>(target_id: &'a str, kernels: &'a [&'a KernelMetadata]) -> Fie
     ]
 }
 
-/// The contents of the metadata note.
-pub(super) fn message_pack(target: Target, kernels: &[&KernelMetadata]) -> Vec<u8> {
-    let mut out = ByteBuf::with_capacity(1024 * kernels.len());
+/// `start`, and after it the contents of the metadata note.
+pub(super) fn message_pack(mut start: Vec<u8>, target: Target, kernels: &[&KernelMetadata]) -> Vec<u8> {
+    start.reserve(1024 * kernels.len());
+    let mut out = ByteBuf::from_vec(start);
     pack_map(&mut out, &root_fields(&target.to_string(), kernels));
     out.into_vec()
 }

@@ -91,13 +91,14 @@ pub fn write(image: &Image) -> Vec<u8> {
 
 fn note(image: &Image) -> Vec<u8> {
     let kernels: Vec<_> = image.kernels.iter().map(|kernel| &kernel.metadata).collect();
-    let metadata = pack::message_pack(image.target, &kernels);
-    let mut note =
-        [NOTE_OWNER.len() as u32 + 1, metadata.len() as u32, NT_AMDGPU_METADATA].map(u32::to_le_bytes).concat();
-    for part in [NOTE_OWNER, &metadata] {
-        note.extend_from_slice(part);
-        note.resize(note.len().next_multiple_of(4), 0);
-    }
+    let mut head = [NOTE_OWNER.len() as u32 + 1, 0, NT_AMDGPU_METADATA].map(u32::to_le_bytes).concat();
+    head.extend_from_slice(NOTE_OWNER);
+    head.resize((head.len() + 1).next_multiple_of(4), 0);
+    let head_bytes = head.len();
+    let mut note = pack::message_pack(head, image.target, &kernels);
+    let size = (note.len() - head_bytes) as u32;
+    note[4..8].copy_from_slice(&size.to_le_bytes());
+    note.resize(note.len().next_multiple_of(4), 0);
     note
 }
 
