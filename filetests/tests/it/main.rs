@@ -1,6 +1,7 @@
 //! Tests that need an outside tool or several crates.
 
 mod code_objects;
+mod deep_nesting;
 mod emulator;
 mod encodings;
 mod library;

@@ -34,6 +34,7 @@ pub fn specialise(module: &Module, id: FuncId, mode: &Mode, spares: &mut Spares)
         demote::demote_undominated(function.to_mut(), &flow);
     }
     promote_slots(&mut function, &flow, &[]);
+    unroll::limit_nests(&mut function, &flow)?;
     unroll::close_marked_loops(&mut function, &flow);
     let mut result = rewrite(&function, &flow, module, mode, Stage::Early, spares)?;
     let mut walk_again = |Simplified { function, facts }: Simplified, flow: &Flow| {

@@ -17,11 +17,38 @@ const FREEING_A_SLOT: usize = 4000;
 const REQUESTED: usize = 20_000;
 /// The most values that an exit's condition may depend on.
 const LARGEST_SLICE: usize = 32;
+/// The deepest nest of marked loops. Each is searched whole for its exits, so the time grows with this.
+const DEEPEST_NEST: u32 = 64;
 
 /// The state of a loop that is being unrolled.
 pub struct Unrolling {
     /// Whether this iteration has met an exit that it certainly does not take.
     passed_exit: bool,
+}
+
+/// Refuses a nest of marked loops that is too deep, or lets its outer loops be if they only ask for an attempt.
+pub fn limit_nests(function: &mut Cow<Function>, flow: &Flow) -> Result<()> {
+    let loops = &flow.loops;
+    if loops.iter().len() <= DEEPEST_NEST as usize {
+        return Ok(());
+    }
+    let mut marked_inside: SecondaryMap<Loop, u32> = SecondaryMap::new();
+    for of in loops.iter() {
+        let header = loops.header(of);
+        let mark = function[header].unroll;
+        let depth = marked_inside[of] + u32::from(matches!(mark, Unroll::Full | Unroll::IfPossible));
+        if depth > DEEPEST_NEST && mark == Unroll::Full {
+            let message = format!("loops that are marked for unrolling nest more than {DEEPEST_NEST} deep here");
+            return Err(Error::new(function[header].end_pos, message));
+        }
+        if depth > DEEPEST_NEST {
+            function.to_mut()[header].unroll = Unroll::Never;
+        }
+        if let Some(parent) = loops.parent(of) {
+            marked_inside[parent] = marked_inside[parent].max(depth);
+        }
+    }
+    Ok(())
 }
 
 /// Makes values leave marked loops through block parameters, since unrolling copies their definitions.

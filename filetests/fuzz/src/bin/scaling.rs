@@ -22,6 +22,8 @@ enum Shape {
     NestedLoops,
     /// Uniform loops, each inside the last
     UniformLoops,
+    /// Divergent loops marked `try_unroll`, each inside the last
+    MarkedLoops,
     /// Divergent branches that all leave for one block, as a `switch` does
     Cases,
     /// Divergent branches, one after another
@@ -59,9 +61,10 @@ fn kernel(shape: Shape, size: usize) -> String {
                 repeat(8, &|i| format!("x = x * x + t\nbrif (icmp ugt x, {}), in{i}, out{i}\nin{i}:\n", i + 9));
             inwards + &repeat(8, &|i| format!("jump out{0}\nout{0}:\nstore q[{0}], x\n", size / 8 - 1 - i))
         }
-        Shape::NestedLoops | Shape::UniformLoops => {
-            let (limit, depth) = (if matches!(shape, Shape::NestedLoops) { "t" } else { "(group_id x)" }, size / 10);
-            let inwards = repeat(10, &|i| format!("jump in{i}(0)\nin{i}(i{i}: i32):\nx = x * x + i{i}\n"));
+        Shape::NestedLoops | Shape::UniformLoops | Shape::MarkedLoops => {
+            let (limit, depth) = (if matches!(shape, Shape::UniformLoops) { "(group_id x)" } else { "t" }, size / 10);
+            let mark = if matches!(shape, Shape::MarkedLoops) { " try_unroll" } else { "" };
+            let inwards = repeat(10, &|i| format!("jump in{i}(0)\nin{i}(i{i}: i32){mark}:\nx = x * x + i{i}\n"));
             let close = |i| {
                 format!(
                     "store q[{i}], x\nn{i} = i{i} + 1\nbrif (icmp ult n{i}, {limit}), in{i}(n{i}), out{i}\nout{i}:\n"
