@@ -75,6 +75,7 @@ pub fn is_standard_output(path: &Path) -> bool {
 }
 
 /// Whether `path` is a device, a pipe or an open descriptor.
+#[cfg(feature = "runtime")]
 pub fn is_stream(path: &Path) -> bool {
     names_a_stream(path) || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file())
 }
