@@ -45,7 +45,7 @@
 //! All that this crate exports keeps working in later releases; the `amdc-*` crates beneath it may change. The one other
 //! crate in its signatures is `bytemuck` 1, whose `Pod` says which types a buffer can hold.
 
-pub use amdc_driver::{
+pub use amdc_api::{
     ArgumentInfo, ArgumentKind, CodeObject, Compiler, Error, KernelInfo, KernelOptions, Location, Options, Program,
     Result, Source, Target, build,
 };

@@ -5,7 +5,7 @@
 use std::ffi::{CStr, CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use amdc_driver::{Error, Options, Result};
+use amdc_api::{Error, Options, Result};
 
 use crate::AmdcError;
 

@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char, c_void};
 use std::ptr::null;
 
-use amdc_driver::{ArgumentKind, CodeObject, KernelInfo};
+use amdc_api::{ArgumentKind, CodeObject, KernelInfo};
 
 use crate::AmdcError;
 use crate::boundary::{c_string, create, destroy, slice};

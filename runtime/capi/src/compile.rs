@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use amdc_driver::{Compiler, Program, Source};
+use amdc_api::{Compiler, Program, Source};
 
 use crate::boundary::{create, destroy, object, parse_options, settings, slice, string};
 use crate::{AmdcCode, AmdcError};
@@ -19,7 +19,7 @@ pub extern "C" fn amdc_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
 
-unsafe fn parse(source: Source, parameters: *const *const c_char) -> amdc_driver::Result<AmdcProgram> {
+unsafe fn parse(source: Source, parameters: *const *const c_char) -> amdc_api::Result<AmdcProgram> {
     let define = |source: Source, (name, value)| source.define(name, value);
     unsafe { settings(parameters) }?.into_iter().fold(source, define).parse().map(AmdcProgram)
 }

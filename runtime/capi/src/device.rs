@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_char, c_void};
 
-use amdc_driver::{Error, Result};
+use amdc_api::{Error, Result};
 use amdc_jit::{Buffer, Device, GpuOptions, Jit};
 
 use crate::AmdcError;

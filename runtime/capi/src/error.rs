@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_char};
 
-use amdc_driver::Error;
+use amdc_api::Error;
 
 use crate::boundary::{c_string, destroy};
 

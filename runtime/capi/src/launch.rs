@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use amdc_driver::{Error, Result};
+use amdc_api::{Error, Result};
 use amdc_jit::{Arg, Grid, Library, Measurement};
 
 use crate::boundary::{create, destroy, guard, object, parse_options, slice, string};

@@ -1,6 +1,6 @@
 //! A launch with its inputs and its right answer, from a `; run:` line. `filetests/README.md` gives the form.
 
-use amdc_driver::{Error, Result, Source};
+use amdc_api::{Error, Result, Source};
 use amdc_jit::{Device, Grid, Library};
 
 use crate::elements::{self, Element};

@@ -1,6 +1,6 @@
 //! Built-in kernels that hold a device against the interpreter. They are filetests too.
 
-use amdc_driver::{Options, Program, Result};
+use amdc_api::{Options, Program, Result};
 use amdc_jit::{Device, Jit};
 
 use crate::{Case, source_of};

@@ -1,6 +1,6 @@
 //! One argument of a launch, as a word.
 
-use amdc_driver::{Error, Result};
+use amdc_api::{Error, Result};
 use amdc_jit::{Arg, Buffer};
 
 use crate::number::Number;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use amdc_driver::{ArgumentInfo, ArgumentKind, Error, KernelInfo, Result};
+use amdc_api::{ArgumentInfo, ArgumentKind, Error, KernelInfo, Result};
 
 use crate::{Buffer, Device};
 

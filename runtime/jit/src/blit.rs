@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use amdc_driver::{Error, Options, Result, Source};
+use amdc_api::{Error, Options, Result, Source};
 
 use crate::{Arg, Buffer, Device, Grid, Jit, Library};
 
@@ -21,7 +21,7 @@ const LONGEST_PATTERN: usize = 4096;
 /// blitter.fill(&a, 0..6, &[1, 2, 3])?;
 /// blitter.copy(&a, 1..4, &b, 1)?;
 /// assert_eq!(b.to_vec::<u8>()?, [0, 2, 3, 1]);
-/// # Ok::<(), amdc_driver::Error>(())
+/// # Ok::<(), amdc_api::Error>(())
 /// ```
 #[derive(Debug)]
 pub struct Blitter {

@@ -1,6 +1,6 @@
 //! Device memory that is owned, and copied with bounds checks.
 
-use amdc_driver::{Error, Result};
+use amdc_api::{Error, Result};
 use bytemuck::Pod;
 
 use crate::Device;

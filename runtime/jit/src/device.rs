@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use amdc_driver::{CodeObject, Error, Result, Target};
+use amdc_api::{CodeObject, Error, Result, Target};
 
 use crate::backend::emulator::Emulator;
 use crate::backend::hip::Hip;

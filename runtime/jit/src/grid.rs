@@ -1,6 +1,6 @@
 //! The size of a launch, and its check against a kernel's limits.
 
-use amdc_driver::{Error, KernelInfo, Result};
+use amdc_api::{Error, KernelInfo, Result};
 
 /// How many work-items a launch has, and how many of them make a workgroup.
 ///

@@ -1,7 +1,7 @@
 //! Linear images, for the interpreter and the emulator.
 
-use amdc_driver::internal::isa_target;
-use amdc_driver::{Error, Result};
+use amdc_api::internal::isa_target;
+use amdc_api::{Error, Result};
 
 use crate::backend::simulated::failed;
 use crate::{Buffer, Device};

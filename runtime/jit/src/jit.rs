@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use amdc_driver::{Compiler, Options, Program, Result, internal};
+use amdc_api::{Compiler, Options, Program, Result, internal};
 use lru::LruCache;
 
 use crate::backend::Code;

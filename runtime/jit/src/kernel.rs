@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use amdc_driver::{Error, KernelInfo, Result};
+use amdc_api::{Error, KernelInfo, Result};
 
 use crate::backend::{Dispatch, LibraryId, Watch};
 use crate::{Arg, Device, Grid, argument};

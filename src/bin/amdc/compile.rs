@@ -149,7 +149,7 @@ impl Compile {
             let error = Error::new(format!("{} has no kernel to compile", self.input.name()))
                 .with_help("a function is compiled only where a `kernel` (in LLVM's IR, an `amdgpu_kernel`) calls it");
             // A library of functions is a sound module. A file with nothing in it is a mistake.
-            if amdc_driver::internal::module(program).functions.is_empty() {
+            if amdc_api::internal::module(program).functions.is_empty() {
                 return Err(error);
             }
             remark(&format!("note: {error}\n"));

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use amdc::{Error, Options, Program, Result, Source, Target};
-use amdc_driver::internal;
+use amdc_api::internal;
 use amdc_ir::Sources;
 
 use crate::output::remark;

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use amdc::{Error, Result, Target};
-use amdc_driver::internal::isa_target;
+use amdc_api::internal::isa_target;
 use amdc_ir::{Outline, Sources};
 
 use crate::output::print;

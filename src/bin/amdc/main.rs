@@ -67,6 +67,6 @@ fn execute() -> u8 {
     };
     let Err(error) = result else { return 0 };
     // The stream drops the colours unless it is a terminal that wants them.
-    writeln!(anstream::stderr(), "{}", amdc_driver::internal::coloured_report(&error)).ok();
+    writeln!(anstream::stderr(), "{}", amdc_api::internal::coloured_report(&error)).ok();
     1
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use amdc_driver::{Error, KernelInfo, Result};
+use amdc_api::{Error, KernelInfo, Result};
 use amdc_emu::{Fault, FaultKind, Launch, Memory, Module, Stats, TracedWave};
 
 use super::simulated::{Engine, failed};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use amdc_driver::{Error, KernelInfo, KernelOptions, Program, Result, Target, internal};
+use amdc_api::{Error, KernelInfo, KernelOptions, Program, Result, Target, internal};
 use amdc_emu::{ImageView, Memory, Numeric};
 use amdc_ir::interp::{self, Channel, Launch};
 

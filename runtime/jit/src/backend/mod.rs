@@ -5,7 +5,7 @@ pub mod hip;
 pub mod interpreter;
 pub mod simulated;
 
-use amdc_driver::{CodeObject, Error, KernelInfo, Options, Program, Result};
+use amdc_api::{CodeObject, Error, KernelInfo, Options, Program, Result};
 
 use crate::argument::Packed;
 use crate::{Grid, Measurement};

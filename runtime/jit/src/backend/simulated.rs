@@ -1,6 +1,6 @@
 //! What the interpreter and the emulator share as devices: one kind of memory, in which a stray address faults.
 
-use amdc_driver::{Error, KernelInfo, Result};
+use amdc_api::{Error, KernelInfo, Result};
 use amdc_emu::Memory;
 
 use super::{Backend, Code, Dispatch, LibraryId, Watch};

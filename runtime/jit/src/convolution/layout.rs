@@ -1,6 +1,6 @@
 //! The blocked layouts of a convolution's tensors, and conversions from and to plain row-major ones on the host.
 
-use amdc_driver::{Error, Result};
+use amdc_api::{Error, Result};
 use bytemuck::Pod;
 
 use super::{Convolution, Element};

@@ -4,7 +4,7 @@
 
 mod layout;
 
-use amdc_driver::{Error, Options, Result, Source};
+use amdc_api::{Error, Options, Result, Source};
 pub use layout::Layout;
 
 use crate::{Buffer, Grid, Jit, Kernel};
@@ -72,7 +72,7 @@ impl PostOp {
 /// let destination = device.allocate(layer.destination_bytes()?)?;
 /// layer.prepare(&Jit::new(&device), &weights)?.run(&source, &destination)?;
 /// assert_eq!(layer.unpack_destination(&destination.to_vec::<f32>()?)?, [210.0, 321.0, 432.0, 43.0]);
-/// # Ok::<(), amdc_driver::Error>(())
+/// # Ok::<(), amdc_api::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

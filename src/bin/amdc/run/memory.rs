@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use amdc::{Buffer, Device, Error, Result};
-use amdc_driver::internal::{MAX_FILE_BYTES, read_file};
+use amdc_api::internal::{MAX_FILE_BYTES, read_file};
 use amdc_jit::{Image, ImageShape};
 
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@
 use std::ffi::{CStr, OsStr, c_char, c_int, c_uint, c_void};
 use std::path::Path;
 
-use amdc_driver::{Error, Result};
+use amdc_api::{Error, Result};
 use libloading::Library;
 
 pub type Status = c_int;

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::ptr::{null_mut, with_exposed_provenance_mut, without_provenance_mut};
 use std::time::Duration;
 
-use amdc_driver::{ArgumentKind, CodeObject, Error, KernelInfo, Result, Target};
+use amdc_api::{ArgumentKind, CodeObject, Error, KernelInfo, Result, Target};
 
 use self::api::{Api, Properties};
 use super::{Backend, Code, Dispatch, LibraryId, Watch};
