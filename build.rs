@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, fs, io};
 
-/// The functions that a compile runs, most often needed first. `filetests/bench/order.py` writes it.
+/// The functions that a compile runs, most often needed first. `bench/order.py` writes it.
 const HOT_FUNCTIONS: &str = "src/bin/amdc/hot_functions.txt";
 
 fn main() -> io::Result<()> {

@@ -80,7 +80,7 @@ impl Corpus {
             corpus.0[Language::Llvm as usize].extend(amdc_llvm::export(&module, None).map(String::into_bytes));
             corpus.0[Language::Ir as usize].push(case.text.into_bytes());
         }
-        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
         let own =
             ["compiler/ir/tests", "compiler/llvm/tests", "examples", "filetests/cases"].map(|folder| root.join(folder));
         let mut paths = [&own, more].concat();

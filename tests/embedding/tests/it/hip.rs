@@ -16,8 +16,7 @@ impl Host {
     fn load() -> Host {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("stand-in.so").display().to_string();
-        let (source, include) =
-            (project("filetests/embedding/tests/it/hip_stand_in.cpp"), project("runtime/capi/include"));
+        let (source, include) = (project("tests/embedding/tests/it/hip_stand_in.cpp"), project("runtime/capi/include"));
         let mut flags = vec!["-std=c++17", "-shared", "-fPIC", "-Wall", "-Werror", hip_headers::PLATFORM];
         let link = shared_library_flags();
         flags.extend(["-Wl,-soname,libamdhip64.so.7", "-o", &path, "-I", &include, &source]);

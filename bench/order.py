@@ -39,7 +39,7 @@ def main() -> None:
     for source, target in sources:
         runs.update(functions_run(ROOT / "target/release/amdc", source, target))
     names = sorted(runs, key=lambda name: (-runs[name], name))
-    LIST.write_text("".join(f"{line}\n" for line in ["# Written by filetests/bench/order.py.", *names]))
+    LIST.write_text("".join(f"{line}\n" for line in ["# Written by bench/order.py.", *names]))
 
 
 if __name__ == "__main__":

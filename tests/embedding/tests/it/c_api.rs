@@ -49,6 +49,6 @@ fn the_first_releases_functions_and_layouts_are_kept() {
 #[test]
 fn misuse_is_an_error() {
     if tools::available(&["cc"]) {
-        assert_eq!(build_and_run("filetests/embedding/tests/it/misuse.c", &shared_library_flags()), "");
+        assert_eq!(build_and_run("tests/embedding/tests/it/misuse.c", &shared_library_flags()), "");
     }
 }

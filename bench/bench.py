@@ -19,7 +19,7 @@ import chart
 from launches import LAUNCHES, Launch
 
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parent.parent
+ROOT = HERE.parent
 WORK = ROOT / "target/bench"
 AMDC = os.environ.get("AMDC", ROOT / "target/release/amdc")
 TARGETS = ["gfx803", "gfx906", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"]
