@@ -1,6 +1,6 @@
 //! Settles how a kernel is compiled, from what it asks for, the compiler's options and the target.
 
-use amdc_ir::{Error, Function, KernelOptions, Result};
+use amdc_ir::{Denormals, Error, FloatMode, Function, KernelOptions, Result};
 use amdc_isa::Target;
 
 use crate::abi::Mode;
@@ -29,7 +29,15 @@ pub fn kernel_mode(function: &Function, target: Target, defaults: &KernelOptions
     options.cumode = options.cumode.or(defaults.cumode);
     options.tgsplit = options.tgsplit.or(defaults.tgsplit);
     options.preload = options.preload.or(defaults.preload);
-    options.flush_denormals = options.flush_denormals.or(defaults.flush_denormals);
+    if options.hints.or(defaults.hints) == Some(true) {
+        options.cumode = options.cumode.filter(|_| target.has_wgp_mode());
+        options.tgsplit = options.tgsplit.filter(|_| target.has_tgsplit());
+        options.preload = options.preload.filter(|_| target.has_kernarg_preload());
+    }
+    let floats = FloatMode::default().with(defaults).with(&options);
+    options.flush_denormals = Some(floats.f32 == Denormals::Flush);
+    (options.f32_denormals, options.f16_f64_denormals) = (Some(floats.f32), Some(floats.f16_f64));
+    options.saturate_f16 = Some(floats.saturate_f16);
     options.max_group_size =
         options.max_group_size.or(defaults.max_group_size.filter(|_| options.group_size.is_none()));
     options.group_size = options.group_size.or(defaults.group_size);

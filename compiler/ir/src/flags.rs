@@ -2,7 +2,7 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign};
 
-/// A set of flags. Where a promise is broken, the result is unspecified, and so is all that is computed from it.
+/// A set of flags. Where a promise is broken, the result is poison, and so is all that is computed from it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Flags(u16);
 

@@ -1,6 +1,7 @@
 //! What makes a function a kernel: its arguments' layout, and how it asks to be compiled.
 
-use crate::{Function, Type};
+use crate::keyword::keywords;
+use crate::{Denormals, Function, Type};
 
 /// How a kernel asks to be compiled. What it leaves open comes from the compiler's options, or the target's defaults.
 // `amdc` re-exports this, so whatever is public in it is stable.
@@ -17,6 +18,12 @@ pub struct KernelOptions {
     pub preload: Option<u32>,
     /// Flush `f32` denormals to zero.
     pub flush_denormals: Option<bool>,
+    /// What `f32` operations do with denormals. It goes before `flush_denormals`.
+    pub f32_denormals: Option<Denormals>,
+    /// What `f16` and `f64` operations do with denormals.
+    pub f16_f64_denormals: Option<Denormals>,
+    /// An `f16` result that overflows becomes the largest finite number (from gfx9).
+    pub saturate_f16: Option<bool>,
     /// The only workgroup size that it is launched with.
     pub group_size: Option<[u32; 3]>,
     /// The most work-items in a workgroup.
@@ -25,6 +32,8 @@ pub struct KernelOptions {
     pub max_vgprs: Option<u32>,
     /// Every launch has whole workgroups only.
     pub whole_groups: Option<bool>,
+    /// `cumode`, `tgsplit` and `preload` are hints, which a target that lacks them ignores.
+    pub hints: Option<bool>,
 }
 
 /// How the host passes an argument.
@@ -59,6 +68,25 @@ pub struct Parameter {
     pub align: Option<u32>,
 }
 
+keywords! {
+    /// A hidden argument that the runtime sets up only for a kernel that declares it.
+    #[non_exhaustive]
+    pub enum HiddenArgument {
+        /// The buffer for calls to the host.
+        Hostcall = "hostcall",
+        /// What a launch on several devices synchronises through.
+        MultigridSync = "multigrid_sync",
+        /// The heap of the device's `malloc`.
+        Heap = "heap",
+        /// The queue for launches from the device.
+        DefaultQueue = "default_queue",
+        /// What completes a launch from the device.
+        CompletionAction = "completion_action",
+        /// The HSA queue.
+        Queue = "queue",
+    }
+}
+
 /// The part of a function that only kernels have.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Kernel {
@@ -68,6 +96,8 @@ pub struct Kernel {
     pub options: KernelOptions,
     /// Target features without which it is left out, such as `images` or `gws`.
     pub requires: Vec<String>,
+    /// Hidden arguments that it promises not to read, whatever it does with `hidden_args_ptr`.
+    pub never_reads: Vec<HiddenArgument>,
 }
 
 /// Where an argument lies in the kernarg segment.

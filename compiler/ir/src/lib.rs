@@ -6,6 +6,7 @@ mod construct;
 mod error;
 mod flags;
 mod float;
+mod float_mode;
 pub mod flow;
 mod function;
 pub mod interp;
@@ -25,10 +26,11 @@ pub use build::module::build_module;
 pub use condition::{FloatCond, IntCond};
 pub use error::{Error, Result};
 pub use flags::Flags;
+pub use float_mode::{Denormals, FloatMode};
 pub use function::{
     Block, BlockData, Edge, Function, Node, Slot, SlotData, Terminator, Unroll, Value, Values, values_of,
 };
-pub use kernel::{ArgumentPlace, Kernel, KernelOptions, Parameter, Passing};
+pub use kernel::{ArgumentPlace, HiddenArgument, Kernel, KernelOptions, Parameter, Passing};
 pub use memory::{Access, Fence, Ordering, Scope, Space, Sync};
 pub use module::{Contents, FuncId, Global, GlobalId, Module};
 pub use op::{Combine, Dim, Op, Rmw};

@@ -120,6 +120,9 @@ pub struct Access {
     pub align_log2: u8,
     /// Never removed, merged or reordered with another volatile access, and not served from a stale cache.
     pub volatile: bool,
+    /// For a load or a store that is not atomic: it goes past the caches that the work-items of this scope do not share.
+    /// It is never removed or merged, but it orders nothing and waits for nothing.
+    pub coherent: Option<Scope>,
     /// A hint that the data will not be used again soon.
     pub nontemporal: bool,
     /// Nothing writes this memory while the kernel runs.
@@ -133,8 +136,17 @@ pub struct Access {
 
 impl Access {
     /// A plain access. `bytes` is a power of two.
-    pub fn aligned(bytes: u32) -> Self {
-        Access { align_log2: bytes.max(1).trailing_zeros() as u8, ..Access::default() }
+    pub const fn aligned(bytes: u32) -> Self {
+        let align_log2 = if bytes == 0 { 0 } else { bytes.trailing_zeros() as u8 };
+        Access {
+            align_log2,
+            volatile: false,
+            coherent: None,
+            nontemporal: false,
+            invariant: false,
+            coarse: false,
+            sync: None,
+        }
     }
 
     /// The alignment in bytes.
@@ -142,8 +154,8 @@ impl Access {
         1 << self.align_log2
     }
 
-    /// Neither volatile nor atomic, so that it may be moved, merged or removed.
+    /// Not volatile, coherent or atomic, so that it may be moved, merged or removed.
     pub fn is_plain(self) -> bool {
-        !self.volatile && self.sync.is_none()
+        !self.volatile && self.coherent.is_none() && self.sync.is_none()
     }
 }

@@ -19,6 +19,8 @@ entity_impl!(GlobalId, "global");
 pub enum Contents {
     /// These bytes, in the `constant` space.
     Data(Vec<u8>),
+    /// Likewise at first, but the host may change them between launches. It finds them by the global's name.
+    Extern(Vec<u8>),
     /// This many bytes of LDS for each workgroup, which start unspecified.
     Lds(u32),
 }
@@ -40,7 +42,7 @@ impl Global {
     /// The address space that it lives in.
     pub fn space(&self) -> Space {
         match self.contents {
-            Contents::Data(_) => Space::Constant,
+            Contents::Data(_) | Contents::Extern(_) => Space::Constant,
             Contents::Lds(_) => Space::Local,
         }
     }

@@ -1,7 +1,8 @@
 //! The operations, and what each one means.
 //!
 //! Arithmetic, comparisons and conversions work lane by lane on vectors. Integers wrap. Floats round to nearest even;
-//! which NaN an operation returns is unspecified. An "unspecified value" is some value of the type, and never a fault.
+//! which NaN an operation returns is unspecified. An "unspecified value" is never a fault, but its uses need not agree
+//! on it until `freeze` settles it.
 
 use std::mem::discriminant;
 
@@ -270,6 +271,10 @@ ops! {
         /// null.
         SpaceCast = "space_cast",
 
+        /// `a`: itself; where that is unspecified or poison, some one value of the type, on which all uses agree.
+        Freeze = "freeze",
+        /// `a`: as `freeze`, but nothing is folded or fused across it.
+        Opaque = "opaque",
         /// `c, a, b`: `a` where `c` is true, else `b`. `c` is one `bool`, or one for each lane.
         Select = "select",
         /// `lane0, lane1, ...`: a vector of these scalars.
@@ -292,6 +297,8 @@ ops! {
         Barrier = "barrier",
         /// Ends the launch with a fault.
         Trap = "trap",
+        /// Ends every work-item of the wave, the inactive ones too, without a fault.
+        EndWave = "end_wave",
         /// `n`: sets global-wave-sync resource 0 to the `i32` `n`.
         GwsInit = "gws_init",
         /// An `i64` count of clock ticks, of unspecified rate and width.
@@ -299,6 +306,8 @@ ops! {
 
         /// The `i32` number of this work-item in its wave.
         LaneId = "lane_id",
+        /// The `i32` number of this wave in its workgroup.
+        WaveId = "wave_id",
         /// The `i32` number of lanes in a wave: 32 or 64.
         WaveSize = "wave_size",
         /// `c`: an `i64` with a bit set for each active lane where `c` is true.
@@ -339,19 +348,26 @@ ops! {
         Load(Access) = "load",
         /// `p, value`.
         Store(Access) = "store",
-        /// `p, value`: combines 32 or 64 bits of memory with `value`, and gives what was there.
+        /// `p, value`: combines 8 to 64 bits of memory with `value`, and gives what was there.
         Atomic(Rmw) = "atomic",
-        /// `p, expected, new`: stores `new` if the 32 or 64 bits there equal `expected`, and gives what was there.
+        /// `p, expected, new`: stores `new` if the 8 to 64 bits there equal `expected`, and gives what was there.
         Cmpxchg(Access) = "cmpxchg",
         /// `buffer, offset, uniform_offset`: both `i32`, in bytes. Outside the buffer, a load gives 0. Only `offset` is
         /// sure to be checked.
         BufferLoad(Access) = "buffer_load",
         /// `buffer, offset, uniform_offset, value`. Outside the buffer, nothing is stored.
         BufferStore(Access) = "buffer_store",
+        /// `buffer, offset, uniform_offset, value`: as `atomic`, on 32 or 64 bits. Outside the buffer, nothing is stored
+        /// and it gives 0.
+        BufferAtomic(Rmw) = "buffer_atomic",
+        /// `buffer, offset, uniform_offset, expected, new`: as `cmpxchg`, and otherwise like `buffer_atomic`.
+        BufferCmpxchg(Access) = "buffer_cmpxchg",
         /// Orders memory accesses.
         Fence(Fence) = "fence",
         /// Gives way to other waves for about 64 times this many cycles, at most 127.
         Sleep(u8) = "sleep",
+        /// The `i32` that the target's `s_getreg_b32` reads with this operand, as it is just then.
+        HardwareRegister(u16) = "hardware_register",
 
         /// The `i32` position in the workgroup.
         LocalId(Dim) = "local_id",
@@ -396,28 +412,44 @@ impl Op {
 
     /// The access, if it has one.
     #[inline]
-    pub fn access(self) -> Option<Access> {
+    pub fn access(mut self) -> Option<Access> {
+        self.access_mut().copied()
+    }
+
+    /// The access, to be changed.
+    #[inline]
+    pub fn access_mut(&mut self) -> Option<&mut Access> {
         match self {
             Op::Load(access) | Op::Store(access) | Op::Cmpxchg(access) => Some(access),
-            Op::BufferLoad(access) | Op::BufferStore(access) => Some(access),
-            Op::Atomic(rmw) => Some(rmw.access),
+            Op::BufferLoad(access) | Op::BufferStore(access) | Op::BufferCmpxchg(access) => Some(access),
+            Op::Atomic(rmw) | Op::BufferAtomic(rmw) => Some(&mut rmw.access),
             _ => None,
         }
+    }
+
+    /// Whether it reads and writes memory in one step. Each lane then gets a result of its own.
+    #[inline]
+    pub fn is_atomic_update(self) -> bool {
+        matches!(self, Op::Atomic(_) | Op::Cmpxchg(_) | Op::BufferAtomic(_) | Op::BufferCmpxchg(_))
+    }
+
+    /// Whether its first operand is a buffer or an image.
+    #[inline]
+    pub fn takes_descriptor(self) -> bool {
+        use Op::*;
+        matches!(self, BufferLoad(_) | BufferStore(_) | BufferAtomic(_) | BufferCmpxchg(_) | ImageLoad | ImageStore)
     }
 
     /// Whether it may change memory.
     #[inline]
     pub fn writes_memory(self) -> bool {
-        matches!(
-            self,
-            Op::Store(_) | Op::Atomic(_) | Op::Cmpxchg(_) | Op::BufferStore(_) | Op::ImageStore | Op::Call(_)
-        )
+        matches!(self, Op::Store(_) | Op::BufferStore(_) | Op::ImageStore | Op::Call(_)) || self.is_atomic_update()
     }
 
     /// Whether its result depends on memory.
     #[inline]
     pub fn reads_memory(self) -> bool {
-        matches!(self, Op::Load(_) | Op::Atomic(_) | Op::Cmpxchg(_) | Op::BufferLoad(_) | Op::ImageLoad | Op::Call(_))
+        matches!(self, Op::Load(_) | Op::BufferLoad(_) | Op::ImageLoad | Op::Call(_)) || self.is_atomic_update()
     }
 
     /// Whether it must run even if nothing uses its result.
@@ -425,7 +457,8 @@ impl Op {
     pub fn has_effect(self) -> bool {
         match self {
             Op::Load(access) | Op::BufferLoad(access) => !access.is_plain(),
-            Op::Fence(_) | Op::Barrier | Op::Trap | Op::GwsInit | Op::Sleep(_) | Op::Clock => true,
+            Op::Fence(_) | Op::Barrier | Op::Trap | Op::EndWave | Op::GwsInit => true,
+            Op::Sleep(_) | Op::Clock | Op::HardwareRegister(_) => true,
             _ => self.writes_memory(),
         }
     }
@@ -434,7 +467,10 @@ impl Op {
     #[inline]
     pub fn is_convergent(self) -> bool {
         use Op::*;
-        matches!(self, Ballot | BroadcastFirst | Broadcast | Shuffle | Reduce(_) | Scan(_) | Barrier | PerLane)
+        matches!(
+            self,
+            Ballot | BroadcastFirst | Broadcast | Shuffle | Reduce(_) | Scan(_) | Barrier | EndWave | PerLane
+        )
     }
 
     /// Whether its result depends on its operands alone, so that it may be moved, merged or run needlessly.

@@ -149,6 +149,7 @@ pub(crate) fn signature(op: Op) -> Signature {
         Bitcast => (Class::Stored, &[Main], Stated),
         SpaceCast => (Class::Pointer, &[Main], Stated),
 
+        Freeze | Opaque => (Class::Any, &[Main], SAME),
         Select => (Class::Any, &[OneOrEach(Type::BOOL), Main, Main], SAME),
         Extract => (Class::Vector, &[Main, I32], Like(Lane)),
         Insert => (Class::Vector, &[Main, Lane, I32], SAME),
@@ -162,15 +163,17 @@ pub(crate) fn signature(op: Op) -> Signature {
         MakeBuffer => (Class::Any, &[Address, I32], Like(BUFFER)),
         BufferLoad(_) => (Class::Stored, &[BUFFER, I32, I32], Stated),
         BufferStore(_) => (Class::Stored, &[BUFFER, I32, I32, Main], VOID),
+        BufferAtomic(_) => (Class::Stored, &[BUFFER, I32, I32, Main], SAME),
+        BufferCmpxchg(_) => (Class::Stored, &[BUFFER, I32, I32, Main, Main], SAME),
         ImageLoad => (Class::Texel, &[IMAGE, I32, I32, I32], Stated),
         ImageStore => (Class::Texel, &[IMAGE, I32, I32, I32, Main], VOID),
 
-        Barrier | Trap | Fence(_) | Sleep(_) => (Class::Any, &[], VOID),
+        Barrier | Trap | EndWave | Fence(_) | Sleep(_) => (Class::Any, &[], VOID),
         GwsInit => (Class::Any, &[I32], VOID),
         Clock => (Class::Any, &[], Like(Fixed(Type::I64))),
-        LaneId | WaveSize | LocalId(_) | GroupId(_) | GlobalId(_) | GroupSize(_) | GroupCount(_) | GridSize(_) => {
-            (Class::Any, &[], Like(I32))
-        }
+        HardwareRegister(_) => (Class::Any, &[], Like(I32)),
+        LaneId | WaveId | WaveSize | LocalId(_) | GroupId(_) | GlobalId(_) | GroupSize(_) | GroupCount(_)
+        | GridSize(_) => (Class::Any, &[], Like(I32)),
         KernargPtr | HiddenArgsPtr | DispatchPtr => (Class::Any, &[], Like(Fixed(Type::ptr(Space::Constant)))),
         Ballot => (Class::Any, &[Fixed(Type::BOOL)], Like(Fixed(Type::I64))),
         BroadcastFirst | PerLane | Reduce(_) | Scan(_) => (Class::Any, &[Main], SAME),
@@ -308,24 +311,28 @@ fn check_access(op: Op, ty: Type, space: Option<Space>) -> Checked<()> {
     let Some(access) = op.access() else { return Ok(()) };
     require(u32::from(access.align_log2) <= crate::limits::ALIGNMENT.ilog2(), "an alignment is at most 65536")?;
     require(!(op.writes_memory() && space == Some(Space::Constant)), "constant memory cannot be written")?;
-    let updates = matches!(op, Op::Atomic(_) | Op::Cmpxchg(_));
+    let updates = op.is_atomic_update();
     let Some(sync) = access.sync else {
         return require(!updates, "an atomic needs an ordering and a scope, as in `relaxed agent`");
     };
+    require(access.coherent.is_none(), "an atomic has a scope of its own, and cannot be `coherent`")?;
     match op {
-        Op::Load(_) => {
+        Op::Load(_) | Op::BufferLoad(_) => {
             require(!matches!(sync.ordering, Ordering::Release | Ordering::AcqRel), "a load cannot release")?
         }
-        Op::Store(_) => {
+        Op::Store(_) | Op::BufferStore(_) => {
             require(!matches!(sync.ordering, Ordering::Acquire | Ordering::AcqRel), "a store cannot acquire")?
         }
-        Op::Atomic(rmw) if !combines(rmw.combine, ty) => {
-            return Err(format!("there is no `atomic {}` on {ty}", rmw.combine));
+        Op::Atomic(rmw) | Op::BufferAtomic(rmw) if !combines(rmw.combine, ty) => {
+            return Err(format!("there is no `{} {}` on {ty}", op.name(), rmw.combine));
         }
-        _ => require(updates, "a buffer access cannot be atomic")?,
+        _ => {}
     }
-    require(!updates || matches!(ty.bits(), 32 | 64), "an atomic update has 32 or 64 bits")?;
-    require(matches!(ty.bits(), 8 | 16 | 32 | 64), "an atomic load or store has 8, 16, 32 or 64 bits")?;
+    require(
+        !updates || space.is_some() || matches!(ty.bits(), 32 | 64),
+        "an atomic update of a buffer has 32 or 64 bits",
+    )?;
+    require(matches!(ty.bits(), 8 | 16 | 32 | 64), "an atomic has 8, 16, 32 or 64 bits")?;
     require(access.align() >= ty.bytes(), "an atomic must be aligned to its size")
 }
 

@@ -18,7 +18,7 @@ use crate::mir::{Bank, Block, Input, Inst, InstId, Memory, Operand, Reg};
 const EARLY_DWORDS: u32 = 56;
 const HIDDEN_BYTES: u32 = 256;
 const KERNARG: Memory = Memory {
-    access: Access { align_log2: 2, volatile: false, nontemporal: false, invariant: true, coarse: false, sync: None },
+    access: Access { invariant: true, ..Access::aligned(4) },
     space: Space::Constant,
     region: Memory::ANYWHERE,
 };

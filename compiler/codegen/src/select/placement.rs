@@ -59,7 +59,7 @@ impl Placement {
             }
             Op::Global(id) if !placement.globals.contains_key(&id) => {
                 let offset = match &module.globals[id].contents {
-                    Contents::Data(bytes) => data.place(module, id, bytes),
+                    Contents::Data(bytes) | Contents::Extern(bytes) => data.place(module, id, bytes),
                     Contents::Lds(0) => {
                         dynamic.push(id);
                         0

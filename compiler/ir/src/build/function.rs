@@ -7,7 +7,8 @@ use crate::construct::{self, Body, OpenLoop};
 use crate::text::Term;
 use crate::typing::natural_alignment;
 use crate::{
-    Contents, FuncId, Function, Global, Kernel, KernelOptions, Parameter, Pos, Result, Values, limits, verify,
+    Contents, FuncId, Function, Global, HiddenArgument, Kernel, KernelOptions, Parameter, Pos, Result, Values, limits,
+    verify,
 };
 
 /// Something of one function's, or nothing after a mistake.
@@ -149,6 +150,12 @@ impl<'m, 'a> FunctionBuilder<'m, 'a> {
         self.attempt(|it| it.as_kernel().map(|kernel| kernel.requires.push(feature.into())));
     }
 
+    /// Promises that the kernel does not read this hidden argument.
+    #[track_caller]
+    pub fn never_read(&mut self, argument: HiddenArgument) {
+        self.attempt(|it| it.as_kernel().map(|kernel| kernel.never_reads.push(argument)));
+    }
+
     #[track_caller]
     fn literal(&mut self, ty: Type, term: Term) -> Value {
         Value(self.make(|it| {
@@ -209,6 +216,21 @@ impl<'m, 'a> FunctionBuilder<'m, 'a> {
     #[track_caller]
     pub fn data(&mut self, bytes: &[u8]) -> Value {
         Value(self.make(|it| Ok(it.global("data", 16, Contents::Data(bytes.into())))))
+    }
+
+    /// As [`data`](Self::data), but the host may change the bytes between launches, and finds them by `name`.
+    ///
+    /// Each use of one name in a module must give the same bytes, and gets the same address.
+    #[track_caller]
+    pub fn extern_data(&mut self, name: &str, bytes: &[u8]) -> Value {
+        Value(self.make(|it| {
+            let contents = Contents::Extern(bytes.into());
+            let globals = &it.module.linker.module.globals;
+            Ok(match globals.iter().find(|(_, global)| global.name == name && global.contents == contents) {
+                Some((id, _)) => it.body.function.floating(crate::Op::Global(id), Type::CONSTANT.0, &[]),
+                None => it.global(name, 16, contents),
+            })
+        }))
     }
 
     /// Appends an instruction.

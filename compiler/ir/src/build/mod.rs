@@ -29,6 +29,7 @@ pub(crate) mod module;
 mod operation;
 mod words;
 
+pub use crate::HiddenArgument;
 pub use function::{Block, FunctionBuilder, Value, Variable};
 pub use module::ModuleBuilder;
 pub use operation::{Attributes, Op};

@@ -38,6 +38,12 @@ macro_rules! operations {
             Fence(Ordering, Scope),
             /// `sleep`.
             Sleep(u8),
+            /// `buffer_atomic`. It needs [`Attributes::atomic`].
+            BufferAtomic(Combine),
+            /// `buffer_cmpxchg`. It needs [`Attributes::atomic`].
+            BufferCmpxchg,
+            /// `hardware_register`.
+            HardwareRegister(u16),
         }
 
         impl Op {
@@ -57,6 +63,9 @@ macro_rules! operations {
                     Op::BufferStore => crate::Op::BufferStore(access),
                     Op::Fence(ordering, scope) => crate::Op::Fence(Fence::new(Sync::new(ordering.inner(), scope.inner()))),
                     Op::Sleep(time) => crate::Op::Sleep(time),
+                    Op::BufferAtomic(combine) => crate::Op::BufferAtomic(Rmw { combine: combine.inner(), access }),
+                    Op::BufferCmpxchg => crate::Op::BufferCmpxchg(access),
+                    Op::HardwareRegister(operand) => crate::Op::HardwareRegister(operand),
                 }
             }
 
@@ -86,7 +95,7 @@ operations! {
         MakeBuffer "make_buffer", ImageStore "image_store", Barrier "barrier", Trap "trap", GwsInit "gws_init",
         Clock "clock", LaneId "lane_id", WaveSize "wave_size", Ballot "ballot", BroadcastFirst "broadcast_first",
         Broadcast "broadcast", Shuffle "shuffle", KernargPtr "kernarg_ptr", HiddenArgsPtr "hidden_args_ptr",
-        DispatchPtr "dispatch_ptr",
+        DispatchPtr "dispatch_ptr", Freeze "freeze", Opaque "opaque", WaveId "wave_id", EndWave "end_wave",
     }
     typed {
         Zext "zext", Sext "sext", Trunc "trunc", Fconvert "fconvert", Uitofp "uitofp", Sitofp "sitofp",
@@ -133,6 +142,12 @@ impl Attributes {
     /// The access is never removed or merged, and not served from a stale cache.
     pub fn volatile(mut self) -> Self {
         self.access.volatile = true;
+        self
+    }
+
+    /// The load or store goes past the caches that the work-items of `scope` do not share.
+    pub fn coherent(mut self, scope: Scope) -> Self {
+        self.access.coherent = Some(scope.inner());
         self
     }
 

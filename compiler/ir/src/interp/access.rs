@@ -23,21 +23,33 @@ impl Runner<'_, '_, '_> {
         let pointer = self.get(args[0], lane);
         let place = if space == Space::Flat { resolve(pointer) } else { (space, pointer) };
         self.check_alignment(node, lane, pointer)?;
-        let size = ty.bytes() as usize;
-        if !matches!(node.op, Op::Store(_)) {
+        self.transfer(node, (ty, ty.bytes() as usize), result, &args[1..], lane, place)
+    }
+
+    /// Does what `node` does to the first `size` bytes of the `ty` at `place`. `data` are its operands after the address.
+    fn transfer(
+        &mut self,
+        node: &Node,
+        (ty, size): (Type, usize),
+        result: usize,
+        data: &[usize],
+        lane: usize,
+        place: Place,
+    ) -> Result<()> {
+        if node.op.reads_memory() {
             let mut bytes = [0; MOST_BYTES];
             self.read(lane, place, &mut bytes[..size])?;
             self.unpack(result, lane, ty, &bytes);
         }
         let bytes = match node.op {
-            Op::Store(_) => self.pack(args[1], lane, ty),
-            Op::Cmpxchg(_) if self.pack(result, lane, ty) == self.pack(args[1], lane, ty) => {
-                self.pack(args[2], lane, ty)
+            Op::Store(_) | Op::BufferStore(_) => self.pack(data[0], lane, ty),
+            Op::Cmpxchg(_) | Op::BufferCmpxchg(_) if self.pack(result, lane, ty) == self.pack(data[0], lane, ty) => {
+                self.pack(data[1], lane, ty)
             }
-            Op::Atomic(rmw) => {
+            Op::Atomic(rmw) | Op::BufferAtomic(rmw) => {
                 let (mut bytes, mut bits) = ([0; MOST_BYTES], 0);
                 for word in 0..words(ty) {
-                    let (old, operand) = (self.get(result + word, lane), self.get(args[1] + word, lane));
+                    let (old, operand) = (self.get(result + word, lane), self.get(data[0] + word, lane));
                     bits |= self.combine(lane, rmw.combine, ty, old, operand) << (word as u32 * ty.lane_bits());
                 }
                 bytes[..8].copy_from_slice(&bits.to_le_bytes());
@@ -59,30 +71,25 @@ impl Runner<'_, '_, '_> {
     }
 
     fn buffer_access(&mut self, node: &Node, ty: Type, result: usize, args: [usize; 5], lane: usize) -> Result<()> {
-        let [descriptor, offset, uniform, value, _] = args;
+        let [descriptor, offset, uniform, ..] = args;
         let (base, size) = (self.get(descriptor, lane), self.get(descriptor + 1, lane) & u64::from(u32::MAX));
         if base > BASE_MASK {
             return Err(self.fault(lane, "only raw buffers, without a stride or a swizzle, are supported"));
         }
         let (offset, uniform, length) = (self.get(offset, lane), self.get(uniform, lane), u64::from(ty.bytes()));
-        // The hardware checks each dword by itself.
-        let inside = if offset + length <= size { length } else { size.saturating_sub(offset) & !3 } as usize;
+        // The hardware checks each dword by itself, but an atomic as a whole.
+        let part = if node.op.is_atomic_update() { 0 } else { size.saturating_sub(offset) & !3 };
+        let inside = if offset + length <= size { length } else { part } as usize;
         if offset < size && offset + uniform + length > size {
             self.note_unspecified(lane, "GPUs differ in how much of this buffer access they check");
         }
         let place = (Space::Global, base + offset + uniform);
-        let is_load = matches!(node.op, Op::BufferLoad(_));
-        let mut bytes = if is_load { [0; MOST_BYTES] } else { self.pack(value, lane, ty) };
         if inside > 0 {
             self.check_alignment(node, lane, place.1)?;
-            if is_load {
-                self.read(lane, place, &mut bytes[..inside])
-            } else {
-                self.write(lane, place, &bytes[..inside])
-            }?;
+            return self.transfer(node, (ty, inside), result, &args[3..], lane, place);
         }
-        if is_load {
-            self.unpack(result, lane, ty, &bytes);
+        if node.op.reads_memory() {
+            self.unpack(result, lane, ty, &[0; MOST_BYTES]);
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use std::f64::consts::TAU;
 
 use super::{BROKEN_PROMISE, Outcome};
 use crate::float::{decode, encode, encode_integer, format, infinity, power_of_two, quiet_bit, sign_bit};
-use crate::{Flags, Op, Scalar, Type};
+use crate::{Denormals, Flags, FloatMode, Op, Scalar, Type};
 
 /// Whether `op` keeps the bits of a NaN.
 pub(super) fn only_moves_bits(op: Op) -> bool {
@@ -20,8 +20,8 @@ pub(super) fn is_nan(ty: Type, bits: u64) -> bool {
 }
 
 /// `op` on operands of type `ty`, where that or `result` is a float.
-pub(super) fn evaluate(op: Op, flags: Flags, ty: Type, result: Type, operands: [u64; 3], flush: bool) -> Outcome {
-    let outcome = compute(op, flags, ty, result, operands, flush);
+pub(super) fn evaluate(op: Op, flags: Flags, ty: Type, result: Type, operands: [u64; 3], mode: FloatMode) -> Outcome {
+    let outcome = compute(op, flags, ty, result, operands, mode);
     if !flags.has(Flags::NNAN) && !flags.has(Flags::NINF) {
         return outcome;
     }
@@ -33,15 +33,24 @@ pub(super) fn evaluate(op: Op, flags: Flags, ty: Type, result: Type, operands: [
 }
 
 fn flushed(ty: Type, bits: u64, flush: bool) -> u64 {
-    if flush && ty.scalar() == Scalar::F32 && bits & infinity(ty) == 0 { bits & sign_bit(ty) } else { bits }
+    if flush && bits & infinity(ty) == 0 { bits & sign_bit(ty) } else { bits }
 }
 
-fn compute(op: Op, flags: Flags, ty: Type, result: Type, [a, b, c]: [u64; 3], flush: bool) -> Outcome {
+fn compute(op: Op, flags: Flags, ty: Type, result: Type, [a, b, c]: [u64; 3], mut mode: FloatMode) -> Outcome {
     use Op::*;
-    let flush =
-        flush || matches!(op, NativeRcp | NativeRsqrt | NativeSqrt | NativeExp2 | NativeLog2 | NativeSin | NativeCos);
-    let [x, y, z] = [a, b, c].map(|bits| decode(ty, flushed(ty, bits, flush)));
-    let rounded = |number| Outcome::exact(flushed(result, encode(result, number), flush));
+    if matches!(op, NativeRcp | NativeRsqrt | NativeSqrt | NativeExp2 | NativeLog2 | NativeSin | NativeCos) {
+        mode.f32 = Denormals::Flush;
+    }
+    let [x, y, z] = [a, b, c].map(|bits| decode(ty, flushed(ty, bits, mode.denormals(ty).flushes_inputs())));
+    // The largest finite number comes just before infinity.
+    let saturated = |bits: u64| {
+        let saturates = mode.saturate_f16 && result.scalar() == Scalar::F16;
+        bits - u64::from(saturates && bits & !sign_bit(result) == infinity(result))
+    };
+    let rounded = |number: f64| {
+        let bits = flushed(result, encode(result, number), mode.denormals(result).flushes_outputs());
+        Outcome::exact(if number.is_finite() { saturated(bits) } else { bits })
+    };
     rounded(match op {
         Fneg => return Outcome::exact(a ^ sign_bit(ty)),
         Fabs => return Outcome::exact(a & !sign_bit(ty)),
@@ -53,9 +62,9 @@ fn compute(op: Op, flags: Flags, ty: Type, result: Type, [a, b, c]: [u64; 3], fl
         }
         Uitofp => {
             let broken = flags.has(Flags::NNEG) && ty.signed(a) < 0;
-            return Outcome::exact(encode_integer(result, a.into())).unless(broken, BROKEN_PROMISE);
+            return Outcome::exact(saturated(encode_integer(result, a.into()))).unless(broken, BROKEN_PROMISE);
         }
-        Sitofp => return Outcome::exact(encode_integer(result, ty.signed(a).into())),
+        Sitofp => return Outcome::exact(saturated(encode_integer(result, ty.signed(a).into()))),
         Fptoui | Fptosi => return to_integer(x, result, op == Fptosi),
         FrexpExp => return Outcome::exact(split(x).1 as u64),
         Fmin | Fmax => {
@@ -90,8 +99,10 @@ fn compute(op: Op, flags: Flags, ty: Type, result: Type, [a, b, c]: [u64; 3], fl
         Ftrunc => x.trunc(),
         Nearest => x.round_ties_even(),
         Canonicalize | Fconvert => x,
+        Ldexp if ty.scalar() == Scalar::F16 => scale(x, (b as i32).min(64)),
         Ldexp => scale(x, b as i32),
         FrexpMant => split(x).0,
+        Exp2 | NativeExp2 if ty.scalar() == Scalar::F16 && x.is_finite() => libm::exp2(x.min(64.0)),
         Exp2 | NativeExp2 => libm::exp2(x),
         Log2 | NativeLog2 => libm::log2(x),
         NativeRcp => x.recip(),

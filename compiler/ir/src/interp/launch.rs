@@ -78,7 +78,7 @@ fn settle(function: &Function, launch: &mut Launch) -> std::result::Result<(), S
     let name = &function.name;
     let options = &function.kernel.as_ref().ok_or_else(|| format!("`{name}` is no kernel"))?.options;
     launch.wave_size = options.wave_size.unwrap_or(launch.wave_size);
-    launch.flush_denormals = options.flush_denormals.unwrap_or(launch.flush_denormals);
+    launch.float_mode = launch.float_mode.with(options);
     let (items, most) = (launch.block.into_iter().fold(1, u32::saturating_mul), options.max_group_size);
     let is_partial = launch.grid.iter().zip(launch.block).any(|(&grid, block)| !grid.is_multiple_of(block));
     if !matches!(launch.wave_size, 32 | 64) {

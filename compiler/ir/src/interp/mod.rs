@@ -20,7 +20,7 @@ pub use image::{Channel, Image};
 pub use launch::run;
 pub use memory::{Buffer, Memory};
 
-use crate::{Error, Pos};
+use crate::{Error, FloatMode, Pos};
 
 /// Is told each instruction that a work-item runs: its position, and its operands and result as text.
 pub type Tracer<'a> = &'a mut dyn FnMut(Pos, &str);
@@ -40,8 +40,8 @@ pub struct Launch<'a> {
     pub dynamic_lds: u32,
     /// 32 or 64, the default. A kernel's own `wave_size` goes before it.
     pub wave_size: u32,
-    /// Whether `f32` denormals are flushed in a kernel that does not say.
-    pub flush_denormals: bool,
+    /// What holds for floats where the kernel does not say.
+    pub float_mode: FloatMode,
     /// The launch faults after this many wave instructions.
     pub step_limit: u64,
     /// With a seed, every unspecified value and the bits of every computed NaN are drawn from it. Results that differ
@@ -61,7 +61,7 @@ impl<'a> Launch<'a> {
             arguments,
             dynamic_lds: 0,
             wave_size: 64,
-            flush_denormals: false,
+            float_mode: FloatMode::default(),
             step_limit: 100_000_000,
             noise: None,
             trace: None,

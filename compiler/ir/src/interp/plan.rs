@@ -123,7 +123,7 @@ impl Plan {
     fn address(&mut self, module: &Module, id: GlobalId) -> u64 {
         let global = &module.globals[id];
         let address = self.addresses[id].unwrap_or_else(|| match &global.contents {
-            Contents::Data(bytes) => self.add_constant(bytes, global.align),
+            Contents::Data(bytes) | Contents::Extern(bytes) => self.add_constant(bytes, global.align),
             Contents::Lds(0) => 0,
             Contents::Lds(bytes) => self.lds.add(*bytes as usize, global.align),
         });

@@ -14,7 +14,7 @@ pub(super) const MOST_BYTES: usize = 128;
 const BUFFER_FORMAT: u64 = 0x2_7000;
 
 impl Runner<'_, '_, '_> {
-    /// Runs anything but a call or a barrier.
+    /// Runs anything but a call, a barrier or the end of the wave.
     pub(super) fn step(&mut self, value: Value) -> Result<()> {
         use Op::*;
         let (node, result) = (&self.function[value], self.register(value));
@@ -23,7 +23,12 @@ impl Runner<'_, '_, '_> {
             Trap => return Err(self.fault(self.first_lane(), "reached `trap`")),
             Fence(_) | GwsInit => {}
             Sleep(_) => self.machine.polled = true,
-            Load(_) | Store(_) | Atomic(_) | Cmpxchg(_) | BufferLoad(_) | BufferStore(_) | ImageLoad | ImageStore => {
+            HardwareRegister(_) => {
+                let open = Outcome::exact(0).unless(true, "only a GPU has hardware registers");
+                let bits = self.settle(self.first_lane(), node.ty, open);
+                lanes(self.active).for_each(|lane| self.set(result, lane, bits));
+            }
+            op if op.reads_memory() || op.writes_memory() => {
                 self.machine.polled |= node.op.access().is_some_and(|access| !access.is_plain());
                 return lanes(self.active).try_for_each(|lane| self.access(node, result, args, lane));
             }
@@ -33,7 +38,7 @@ impl Runner<'_, '_, '_> {
             }
             Reduce(combine) | Scan(combine) => self.combine_lanes(node, combine, result, args[0]),
             BroadcastFirst | Broadcast | Shuffle => self.exchange(node, result, args),
-            Select | Vector | Extract | Insert | Bitcast | MakeBuffer | PerLane | Result(_) => {
+            Select | Vector | Extract | Insert | Bitcast | MakeBuffer | Freeze | Opaque | PerLane | Result(_) => {
                 lanes(self.active).for_each(|lane| self.rearrange(node, result, args, lane));
             }
             _ if node.args.is_empty() => {
@@ -55,6 +60,7 @@ impl Runner<'_, '_, '_> {
                     + u64::from(machine.module.functions[machine.kernel].hidden_arguments_offset());
             }
             Op::LaneId => lane as u32,
+            Op::WaveId => self.wave.items.start / machine.launch.wave_size,
             Op::WaveSize => machine.launch.wave_size,
             Op::LocalId(dim) => self.wave.local_id(lane)[dim as usize],
             Op::GroupId(dim) => self.wave.group[dim as usize],
@@ -101,8 +107,7 @@ impl Runner<'_, '_, '_> {
             }
             (Op::InSpace(space), ..) => Outcome::exact((resolve(operands[0]).0 == space).into()),
             _ if ty.is_float() || result.is_float() => {
-                let mut outcome =
-                    floats::evaluate(op, flags, ty, result, operands, self.machine.launch.flush_denormals);
+                let mut outcome = floats::evaluate(op, flags, ty, result, operands, self.machine.launch.float_mode);
                 let is_free = self.machine.launch.noise.is_some() && result.is_float() && !floats::only_moves_bits(op);
                 if is_free && floats::is_nan(result, outcome.bits) {
                     outcome.bits = self.machine.noise() | infinity(result) | quiet_bit(result);

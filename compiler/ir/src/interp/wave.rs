@@ -46,7 +46,7 @@ pub(super) struct Wave {
     pub(super) group: [u32; 3],
     group_size: [u32; 3],
     /// Its work-items, by their numbers in the workgroup.
-    items: Range<u32>,
+    pub(super) items: Range<u32>,
     calls: Vec<Activation>,
     /// The lanes that were elsewhere when the wave passed a barrier.
     missed_barrier: u64,
@@ -249,6 +249,7 @@ impl<'r, 'a, 'l> Runner<'r, 'a, 'l> {
                 self.wave.missed_barrier |= self.wave.all_lanes() & !self.active;
                 self.wave.status = Status::AtBarrier;
             }
+            Op::EndWave => self.wave.status = Status::Done,
             _ => self.step(value)?,
         }
         if self.active & self.wave.traced != 0 {

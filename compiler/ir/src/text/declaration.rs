@@ -5,13 +5,16 @@ use super::linker::{Header, Item};
 use super::parser::{Local, Parser, suggest};
 use super::term::Term;
 use crate::verify::check_size;
-use crate::{Contents, Error, Global, Kernel, Parameter, Passing, Pos, Result, Type, limits};
+use crate::{
+    Contents, Denormals, Error, Global, HiddenArgument, Kernel, Parameter, Passing, Pos, Result, Type, limits,
+};
 
 /// The version of the text that this parser reads.
 const VERSION: u32 = 1;
 
 const DECLARATIONS: &[&str] = &[
-    "kernel", "func", "import", "param", "const", "data", "lds", "private", "assert", "if", "for", "target", "version",
+    "kernel", "func", "import", "param", "const", "data", "extern", "lds", "private", "assert", "if", "for", "target",
+    "version",
 ];
 
 const OPTIONS: &[&str] = &[
@@ -20,11 +23,16 @@ const OPTIONS: &[&str] = &[
     "tgsplit",
     "preload",
     "flush_denormals",
+    "f32_denormals",
+    "f16_f64_denormals",
+    "saturate_f16",
     "group_size",
     "max_group_size",
     "max_vgprs",
     "whole_groups",
+    "hints",
     "requires",
+    "never_reads",
 ];
 
 impl Parser<'_, '_> {
@@ -46,7 +54,10 @@ impl Parser<'_, '_> {
                 let (pos, name, term) = self.constant_definition()?;
                 self.linker.declare(self.unit, name, Item::Constant(term), exported, pos)
             }
-            word @ ("data" | "lds") => self.global(word == "lds", exported),
+            "data" => self.global(Some(Contents::Data), exported),
+            "extern" if self.lexer.eat_word("data") => self.global(Some(Contents::Extern), exported),
+            "extern" => Err(self.lexer.expected("`data`")),
+            "lds" => self.global(None, exported),
             _ if !exported => Err(Error::new(pos, "only `func`, `const`, `data` and `lds` can be private")),
             "kernel" => self.header(Some(Kernel::default()), false),
             "param" => self.parameter(),
@@ -90,14 +101,12 @@ impl Parser<'_, '_> {
         Ok(rest[..length].into())
     }
 
-    fn global(&mut self, is_lds: bool, exported: bool) -> Result<()> {
+    /// Reads constant data of the kind that `data` makes, or else an LDS variable.
+    fn global(&mut self, data: Option<fn(Vec<u8>) -> Contents>, exported: bool) -> Result<()> {
         let (pos, name) = (self.lexer.pos(), self.symbol()?.into_owned());
         let (ty, count, align) = self.array()?;
         let size = count.unwrap_or(1) * u64::from(ty.bytes());
-        let contents = if is_lds {
-            check_size(size, limits::VARIABLE_BYTES, "bytes of LDS variables", pos)?;
-            Contents::Lds(size as u32)
-        } else {
+        let contents = if let Some(data) = data {
             let given = if self.lexer.eat(b'=') { Some(self.initialiser(ty)?) } else { None };
             let actual = given.as_ref().map_or(size, |bytes| bytes.len() as u64);
             self.linker.data_bytes += actual;
@@ -105,7 +114,10 @@ impl Parser<'_, '_> {
             if count.is_some() && actual != size {
                 return Err(Error::new(pos, format!("`{name}` has {size} bytes, but {actual} are given")));
             }
-            Contents::Data(given.unwrap_or_else(|| vec![0; size as usize]))
+            data(given.unwrap_or_else(|| vec![0; size as usize]))
+        } else {
+            check_size(size, limits::VARIABLE_BYTES, "bytes of LDS variables", pos)?;
+            Contents::Lds(size as u32)
         };
         self.linker.declare_global(self.unit, Global { name, pos, align, contents }, exported)
     }
@@ -210,10 +222,20 @@ impl Parser<'_, '_> {
             "cumode" => options.cumode = Some(self.option_switch()?),
             "tgsplit" => options.tgsplit = Some(self.option_switch()?),
             "flush_denormals" => options.flush_denormals = Some(self.option_switch()?),
+            "f32_denormals" => options.f32_denormals = Some(self.option_denormals()?),
+            "f16_f64_denormals" => options.f16_f64_denormals = Some(self.option_denormals()?),
+            "saturate_f16" => options.saturate_f16 = Some(self.option_switch()?),
+            "hints" => options.hints = Some(self.option_switch()?),
             "whole_groups" => options.whole_groups = Some(self.option_switch()?),
             "requires" => {
                 self.lexer.expect(b'(')?;
                 self.separated(b')', |parser| parser.symbol().map(|feature| kernel.requires.push(feature.into())))?;
+            }
+            "never_reads" => {
+                self.lexer.expect(b'(')?;
+                self.separated(b')', |parser| {
+                    parser.keyword(HiddenArgument::from_name, HiddenArgument::ALL).map(|it| kernel.never_reads.push(it))
+                })?;
             }
             word => return Err(unknown(pos, "option of a kernel", word, OPTIONS)),
         }
@@ -228,6 +250,12 @@ impl Parser<'_, '_> {
         numbers.extend(defaults.iter().skip(numbers.len()).map_while(|&default| default));
         let wanted = || crate::typing::counted(N, "number");
         numbers.try_into().map_err(|_| Error::new(pos, format!("this takes {}", wanted())))
+    }
+
+    fn option_denormals(&mut self) -> Result<Denormals> {
+        self.lexer.expect(b'(')?;
+        let denormals = self.keyword(Denormals::from_name, Denormals::ALL)?;
+        self.lexer.expect(b')').map(|()| denormals)
     }
 
     fn option_switch(&mut self) -> Result<bool> {

@@ -48,6 +48,12 @@ impl Parser<'_, '_> {
         let mnemonic = Mnemonic::from_word(word)?;
         let item = || self.linker.find(self.unit, word, Pos::NONE).ok().flatten();
         let hidden = match next {
+            _ if mnemonic.gives_way() && self.locals.contains_key(word) => true,
+            _ if mnemonic.gives_way() => match item() {
+                Some(Item::Function(_)) => next == b'(',
+                Some(Item::Global(_)) => !in_word(next) && next != b'@',
+                other => other.is_some(),
+            },
             b'(' => matches!(item(), Some(Item::Function(_))),
             _ if in_word(next) || next == b'@' => false,
             _ => self.locals.contains_key(word) || matches!(item(), Some(Item::Constant(_))),
@@ -178,7 +184,7 @@ impl Parser<'_, '_> {
                     return self.built_in(word, pos, &operands);
                 } else if is_called && matches!(item, Some(Item::Function(_))) {
                     return self.call()?.ok_or_else(|| Error::new(pos, format!("`{word}` has no result")));
-                } else if let (None, Some(mnemonic)) = (&item, Mnemonic::from_word(word)) {
+                } else if let (None | Some(Item::Function(_)), Some(mnemonic)) = (&item, Mnemonic::from_word(word)) {
                     if mnemonic.has_operands() {
                         let error = Error::new(pos, "an instruction needs brackets to be an operand");
                         return Err(error.with_help(format!("write `({word} ...)`")));

@@ -24,8 +24,7 @@ pub(super) enum Mnemonic {
     Overflows(Op, bool),
 }
 
-const ACCESS: Access =
-    Access { align_log2: 0, volatile: false, nontemporal: false, invariant: false, coarse: false, sync: None };
+const ACCESS: Access = Access::aligned(1);
 
 macro_rules! mnemonics {
     ($($word:literal => $mnemonic:expr,)*) => {
@@ -50,6 +49,9 @@ mnemonics! {
     "cmpxchg" => Mnemonic::Op(Op::Cmpxchg(ACCESS)),
     "buffer_load" => Mnemonic::Op(Op::BufferLoad(ACCESS)),
     "buffer_store" => Mnemonic::Op(Op::BufferStore(ACCESS)),
+    "buffer_atomic" => Mnemonic::Op(Op::BufferAtomic(Rmw { combine: Combine::Add, access: ACCESS })),
+    "buffer_cmpxchg" => Mnemonic::Op(Op::BufferCmpxchg(ACCESS)),
+    "hardware_register" => Mnemonic::Op(Op::HardwareRegister(0)),
     "fence" => Mnemonic::Op(Op::Fence(Fence::new(Sync::new(Ordering::SeqCst, Scope::System)))),
     "sleep" => Mnemonic::Op(Op::Sleep(0)),
     "local_id" => Mnemonic::Op(Op::LocalId(Dim::X)),
@@ -74,7 +76,7 @@ mnemonics! {
     "smul_overflows" => Mnemonic::Overflows(Op::Imul, true),
 }
 
-const ACCESS_WORDS: &[&str] = &["align", "volatile", "nontemporal", "invariant", "coarse"];
+const ACCESS_WORDS: &[&str] = &["align", "volatile", "coherent", "nontemporal", "invariant", "coarse"];
 
 fn is_instruction(op: &Op) -> bool {
     !matches!(op, Op::Param | Op::Undef | Op::ConstVector)
@@ -93,6 +95,15 @@ impl Mnemonic {
     pub(super) fn from_word(word: &str) -> Option<Mnemonic> {
         let (stem, _) = split_suffix(word);
         Op::plain(stem).filter(is_instruction).map(Mnemonic::Op).or_else(|| detailed(stem))
+    }
+
+    /// Whether text that is older than this word may use it as a name, in any place.
+    pub(super) fn gives_way(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Mnemonic::Op(Freeze | Opaque | WaveId | EndWave | HardwareRegister(_) | BufferAtomic(_) | BufferCmpxchg(_))
+        )
     }
 
     pub(super) fn has_operands(self) -> bool {
@@ -173,6 +184,7 @@ impl Parser<'_, '_> {
             Op::Fcmp(_) => Op::Fcmp(self.keyword(FloatCond::from_name, FloatCond::ALL)?),
             Op::InSpace(_) => Op::InSpace(self.keyword(Space::from_name, &[Space::Local, Space::Private])?),
             Op::Atomic(rmw) => Op::Atomic(Rmw { combine: combine(self)?, ..rmw }),
+            Op::BufferAtomic(rmw) => Op::BufferAtomic(Rmw { combine: combine(self)?, ..rmw }),
             Op::Reduce(_) => Op::Reduce(combine(self)?),
             Op::Scan(_) => Op::Scan(combine(self)?),
             Op::LocalId(_) => Op::LocalId(dim(self)?),
@@ -182,6 +194,7 @@ impl Parser<'_, '_> {
             Op::GroupCount(_) => Op::GroupCount(dim(self)?),
             Op::GridSize(_) => Op::GridSize(dim(self)?),
             Op::Sleep(_) => Op::Sleep(self.nested(Self::integer)?),
+            Op::HardwareRegister(_) => Op::HardwareRegister(self.nested(Self::integer)?),
             Op::Fence(_) => {
                 let ordering = self.keyword(Ordering::from_name, &Ordering::ALL[1..])?;
                 let sync = self.sync(ordering)?;
@@ -201,11 +214,7 @@ impl Parser<'_, '_> {
 
     /// Reads the words after the operands, and completes the access of `op`, which moves a `ty`.
     fn attributes(&mut self, op: &mut Op, ty: Type) -> Result<Flags> {
-        let mut access = match op {
-            Op::Load(access) | Op::Store(access) | Op::Cmpxchg(access) | Op::Atomic(Rmw { access, .. }) => Some(access),
-            Op::BufferLoad(access) | Op::BufferStore(access) => Some(access),
-            _ => None,
-        };
+        let mut access = op.access_mut();
         if let Some(access) = &mut access {
             **access = Access::aligned(natural_alignment(ty));
         }
@@ -219,6 +228,7 @@ impl Parser<'_, '_> {
             match (word, &mut access, Ordering::from_name(word)) {
                 ("align", Some(access), _) => access.align_log2 = self.nested(Self::alignment)?.ilog2() as u8,
                 ("volatile", Some(access), _) => access.volatile = true,
+                ("coherent", Some(access), _) => access.coherent = Some(self.keyword(Scope::from_name, Scope::ALL)?),
                 ("nontemporal", Some(access), _) => access.nontemporal = true,
                 ("invariant", Some(access), _) => access.invariant = true,
                 ("coarse", Some(access), _) => access.coarse = true,

@@ -14,8 +14,8 @@ use super::term::{self, Term};
 use crate::flow::{Cfg, Dominators, Loops};
 use crate::typing::{Role, Yields, natural_alignment, signature};
 use crate::{
-    Block, Contents, Edge, Flags, FuncId, Function, Kernel, Module, Node, Op, Parameter, Passing, Sync, Terminator,
-    Type, Unroll, Value, float,
+    Block, Contents, Edge, Flags, FuncId, Function, Global, Kernel, Module, Node, Op, Parameter, Passing, Sync,
+    Terminator, Type, Unroll, Value, float,
 };
 
 pub(super) const UNROLL_MARKS: [(Unroll, &str); 3] =
@@ -30,8 +30,9 @@ impl Display for Module {
         for (global, name) in self.globals.values().zip(&names.globals) {
             match &global.contents {
                 Contents::Lds(bytes) => write!(f, "lds {name}: i8[{bytes}] align {}", global.align)?,
-                Contents::Data(bytes) => {
-                    write!(f, "data {name}: i8[{}] align {}", bytes.len(), global.align)?;
+                Contents::Data(bytes) | Contents::Extern(bytes) => {
+                    let word = if is_extern(global) { "extern data" } else { "data" };
+                    write!(f, "{word} {name}: i8[{}] align {}", bytes.len(), global.align)?;
                     if bytes.iter().any(|&byte| byte != 0) {
                         f.write_str(" = hex \"")?;
                         bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}"))?;
@@ -68,11 +69,14 @@ struct Names {
 
 impl Names {
     fn new(module: &Module) -> Names {
-        // Kernels keep their names. Each taken name remembers the last suffix that was tried for it.
-        let mut taken: FxHashMap<String, u32> = module.kernels().map(|(_, kernel)| (kernel.name.clone(), 0)).collect();
+        // Kernels and `extern` data keep their names. Each taken name remembers the last suffix that was tried for it.
+        let externs = module.globals.values().filter(|global| is_extern(global)).map(|global| &global.name);
+        let kept = module.kernels().map(|(_, kernel)| &kernel.name).chain(externs);
+        let mut taken: FxHashMap<String, u32> = kept.map(|name| (name.clone(), 0)).collect();
         let mut distinct = |name: &String| {
             let mut candidate = name.clone();
-            while taken.contains_key(&candidate) {
+            // A global would hide an instruction without operands.
+            while taken.contains_key(&candidate) || is_bare_instruction(&candidate) {
                 let suffix = taken.entry(name.clone()).or_default();
                 *suffix += 1;
                 candidate = format!("{name}.{suffix}");
@@ -83,8 +87,18 @@ impl Names {
         let functions = (module.functions.values())
             .map(|it| (if it.kernel.is_some() { symbol(&it.name) } else { distinct(&it.name) }, it.results.len()))
             .collect();
-        Names { functions, globals: module.globals.values().map(|global| distinct(&global.name)).collect() }
+        let globals =
+            module.globals.values().map(|it| if is_extern(it) { symbol(&it.name) } else { distinct(&it.name) });
+        Names { functions, globals: globals.collect() }
     }
+}
+
+fn is_extern(global: &Global) -> bool {
+    matches!(global.contents, Contents::Extern(_))
+}
+
+fn is_bare_instruction(name: &str) -> bool {
+    !name.contains('.') && Mnemonic::from_word(name).is_some_and(|mnemonic| !mnemonic.has_operands())
 }
 
 fn is_word(name: &str) -> bool {
@@ -295,6 +309,7 @@ impl<'a> Printer<'a> {
                 write!(f, " align {}", access.align())?;
             }
             f.write_str(&access.sync.map_or(String::new(), sync_words))?;
+            access.coherent.iter().try_for_each(|scope| write!(f, " coherent {scope}"))?;
             let switches = [access.volatile, access.nontemporal, access.invariant, access.coarse];
             f.write_str(&words_set(switches.into_iter().zip(["volatile", "nontemporal", "invariant", "coarse"])))?;
         }
@@ -330,7 +345,9 @@ pub(crate) fn keywords(op: Op) -> String {
         Icmp(condition) => format!(" {condition}"),
         Fcmp(condition) => format!(" {condition}"),
         InSpace(space) => format!(" {space}"),
-        Atomic(crate::Rmw { combine, .. }) | Reduce(combine) | Scan(combine) => format!(" {combine}"),
+        HardwareRegister(operand) => format!(" {operand:#x}"),
+        Atomic(rmw) | BufferAtomic(rmw) => format!(" {}", rmw.combine),
+        Reduce(combine) | Scan(combine) => format!(" {combine}"),
         LocalId(dim) | GroupId(dim) | GlobalId(dim) | GroupSize(dim) | GroupCount(dim) | GridSize(dim) => {
             format!(" {dim}")
         }
@@ -368,7 +385,12 @@ fn options(kernel: &Kernel) -> String {
         ("preload", number(options.preload)),
         ("cumode", switch(options.cumode)),
         ("tgsplit", switch(options.tgsplit)),
+        ("hints", switch(options.hints)),
         ("flush_denormals", switch(options.flush_denormals)),
+        ("f32_denormals", options.f32_denormals.map(|mode| format!("({mode})"))),
+        ("f16_f64_denormals", options.f16_f64_denormals.map(|mode| format!("({mode})"))),
+        ("saturate_f16", switch(options.saturate_f16)),
+        ("never_reads", (!kernel.never_reads.is_empty()).then(|| format!("({})", joined(&kernel.never_reads)))),
         ("whole_groups", switch(options.whole_groups)),
         ("requires", (!features.is_empty()).then(|| format!("({features})"))),
     ];

@@ -1,7 +1,7 @@
 //! The verifier. Passes and the interpreter may rely on all that it checks:
 //!
-//! - **Module:** sizes and alignments are within [`limits`]; kernels have distinct, non-empty names without a NUL; no
-//!   function calls itself, however indirectly; no kernel is called.
+//! - **Module:** sizes and alignments are within [`limits`]; kernels and `extern` data have distinct, non-empty names
+//!   without a NUL; no function calls itself, however indirectly; no kernel is called.
 //! - **Kernels:** no results; one description for each parameter, which suits its type; options within range.
 //! - **Blocks:** there is an entry, and no edge leads to it; edges lead to blocks, and pass what their parameters take;
 //!   conditions are one `bool`; `return` gives the function's results.
@@ -28,11 +28,12 @@ pub fn verify(module: &Module) -> Result<()> {
         function::check_interface(function)?;
         if let Some(kernel) = &function.kernel {
             kernel::check(function, kernel).map_err(|cause| Error::new(function.pos, cause))?;
-            if !kernel_names.insert(&function.name) {
+            if !kernel_names.insert(function.name.as_str()) {
                 return Err(Error::new(function.pos, format!("there are two kernels named `{}`", function.name)));
             }
         }
     }
+    check_symbols(module, &kernel_names)?;
     let summaries = module
         .functions
         .values()
@@ -40,12 +41,28 @@ pub fn verify(module: &Module) -> Result<()> {
     calls::check(module, &summaries.collect::<Result<Vec<_>>>()?)
 }
 
+/// `extern` data shares the code object's symbols with the kernels and their descriptors.
+fn check_symbols(module: &Module, kernels: &FxHashSet<&str>) -> Result<()> {
+    let mut taken = FxHashSet::default();
+    for global in module.globals.values().filter(|global| matches!(global.contents, Contents::Extern(_))) {
+        let name = global.name.as_str();
+        if name.is_empty() || name.contains('\0') {
+            return Err(Error::new(global.pos, "the name of `extern` data must not be empty or hold a NUL"));
+        }
+        let is_descriptor = name.strip_suffix(".kd").is_some_and(|kernel| kernels.contains(kernel));
+        if is_descriptor || kernels.contains(name) || !taken.insert(name) {
+            return Err(Error::new(global.pos, format!("there are two symbols named `{name}`")));
+        }
+    }
+    Ok(())
+}
+
 fn check_globals(module: &Module) -> Result<()> {
     let (mut data, mut lds) = (0, 0);
     for global in module.globals.values() {
         check_alignment(global.align, global.pos)?;
         match &global.contents {
-            Contents::Data(bytes) => data += bytes.len() as u64 + u64::from(global.align - 1),
+            Contents::Data(bytes) | Contents::Extern(bytes) => data += bytes.len() as u64 + u64::from(global.align - 1),
             Contents::Lds(bytes) => lds += u64::from(*bytes) + u64::from(global.align - 1),
         }
         check_size(data, limits::DATA_BYTES, "bytes of constant data", global.pos)?;

@@ -123,7 +123,7 @@ fn float_edges() {
         fcmp eq 0x1p-149, 0 => true
         fabs -0x1p-149 => 0x1p-149
         fmul.f16 0x1p-14, 0.5 => 0x1p-15";
-    check_lines(flushed, |launch| launch.flush_denormals = true);
+    check_lines(flushed, |launch| launch.float_mode.f32 = amdc_ir::Denormals::Flush);
 }
 
 #[test]

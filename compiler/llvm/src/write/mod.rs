@@ -39,7 +39,7 @@ pub fn export_some(
     let mut text = String::from("target triple = \"amdgcn-amd-amdhsa\"\n\n");
     for (id, global) in &module.globals {
         let contents = match &global.contents {
-            Contents::Data(bytes) => {
+            Contents::Data(bytes) | Contents::Extern(bytes) => {
                 format!("internal addrspace(4) constant [{} x i8] c{}", bytes.len(), quoted(bytes))
             }
             Contents::Lds(0) => "external addrspace(3) global [0 x i8]".into(),

@@ -47,7 +47,7 @@ impl Engine for Interpreter {
         launch.dimensions = grid.axes as u32;
         launch.dynamic_lds = dispatch.arguments.local_bytes;
         launch.wave_size = dispatch.kernel.wave_size;
-        launch.flush_denormals = defaults.flush_denormals == Some(true);
+        launch.float_mode = launch.float_mode.with(defaults);
         launch.step_limit = dispatch.step_limit;
 
         let mut tracer;
