@@ -16,19 +16,21 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import chart
-from launches import LAUNCHES, Launch
+from launches import CLASSES, Launch
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 WORK = ROOT / "target/bench"
 AMDC = os.environ.get("AMDC", ROOT / "target/release/amdc")
 TARGETS = ["gfx803", "gfx906", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"]
-FIGURES = ["kernel_ms", "process_ms", "memory_mb", "instructions", "executed", "cycles", "vgprs"]
+FIGURES = ["kernel_ms", "memory_mb", "instructions", "executed", "cycles", "vgprs"]
 HINTS = ("s_code_end", "s_delay_alu", "s_clause", "s_set_inst_prefetch", "s_inst_prefetch")
 COPIES = {"amdc": 100, "llvm": 6}
 
 Command = list[str | Path]
 Figures = dict[str, float]
+# amdc's figures and LLVM's, for one kernel on one target.
+Pairs = list[tuple[Figures, Figures]]
 
 
 def call(command: Command) -> str:
@@ -38,12 +40,13 @@ def call(command: Command) -> str:
     return done.stdout
 
 
-def llvm_ir(kernel: str, target: str, device_libs: str | None) -> Path:
+def llvm_ir(source: Path, target: str, device_libs: str | None) -> Path:
     """The optimised IR that both compilers get."""
+    kernel = source.stem
     path = WORK / f"{kernel}.{target}.ll"
     libraries = [f"--rocm-device-lib-path={device_libs}"] if device_libs else []
     flags = ["-O3", "-w", "-cl-std=CL1.2", "--target=amdgcn-amd-amdhsa", f"-mcpu={target}", "-mcode-object-version=5"]
-    call(["clang-22", *flags, *libraries, "-S", "-emit-llvm", HERE / f"kernels/{kernel}.cl", "-o", path])
+    call(["clang-22", *flags, *libraries, "-S", "-emit-llvm", source, "-o", path])
     # This drops the callable twin that clang gives every kernel.
     call(["opt-22", "-S", "-passes=internalize,globaldce", f"-internalize-public-api-list={kernel}", path, "-o", path])
     return path
@@ -77,11 +80,9 @@ def compile_cost(compiler: str, kernel: str, ir: Path, target: str, rounds: int)
     renamed = (text[start:end].replace(f" @{kernel}(", f" @{kernel}.{index}(", 1) for index in range(copies))
     many.write_text(text[:end] + "".join(renamed) + text[end:])
     alone, together = (compile_command(compiler, path, target, output) for path in (ir, many))
-    process = cpu_ms(alone, rounds)
     call(["time", "--format=%M", f"--output={WORK / 'memory'}", *alone])
     return {
-        "kernel_ms": max(cpu_ms(together, rounds) - process, 0.01) / copies,
-        "process_ms": process,
+        "kernel_ms": max(cpu_ms(together, rounds) - cpu_ms(alone, rounds), 0.01) / copies,
         "memory_mb": int((WORK / "memory").read_text()) / 1024,
     }
 
@@ -108,6 +109,7 @@ def code_cost(compiler: str, kernel: str, launch: Launch, ir: Path, target: str)
         "executed": run["instructions"],
         "cycles": run["cycles"],
         "vgprs": int(re.findall(r"\.vgpr_count:\s+(\d+)", listing)[0]),
+        "scratch": int(re.findall(r"\.private_segment_fixed_size:\s+(\d+)", listing)[0]),
     }
 
 
@@ -115,43 +117,58 @@ def print_row(*cells: str) -> None:
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def print_means(name: str, pairs: list[tuple[Figures, Figures]]) -> None:
+def print_means(name: str, pairs: Pairs) -> None:
     ratios = (geometric_mean(ours[figure] / theirs[figure] for ours, theirs in pairs) for figure in FIGURES)
-    print_row(name, *(f"{ratio:.3f}" if ratio < 0.2 else f"{ratio:.2f}" for ratio in ratios))
+    # Scratch is mostly 0, so it has no ratio.
+    scratch = " / ".join(str(max(pair[side]["scratch"] for pair in pairs)) for side in range(2))
+    print_row(name, *(f"{ratio:.3f}" if ratio < 0.2 else f"{ratio:.2f}" for ratio in ratios), scratch)
+
+
+def measure_class(name: str, launches: dict[str, Launch], options: argparse.Namespace) -> dict[str, Pairs]:
+    """Prints the table of one class, and returns each kernel's figures."""
+
+    def measure(compiler: str, kernel: str, ir: Path, target: str) -> Figures:
+        timed = compile_cost(compiler, kernel, ir, target, options.rounds)
+        return timed | code_cost(compiler, kernel, launches[kernel], ir, target)
+
+    by_kernel: dict[str, Pairs] = defaultdict(list)
+    print_row(f"{name}: amdc / LLVM", *(f"`{figure}`" for figure in [*FIGURES, "scratch"]))
+    print_row(*["---"] * (2 + len(FIGURES)))
+    for target in options.target or TARGETS:
+        for kernel in launches:
+            ir = llvm_ir(HERE / f"kernels/{name}/{kernel}.cl", target, options.device_libs)
+            by_kernel[kernel].append((measure("amdc", kernel, ir, target), measure("llvm", kernel, ir, target)))
+        print_means(target, [pairs[-1] for pairs in by_kernel.values()])
+    everything = [pair for pairs in by_kernel.values() for pair in pairs]
+    print_means("all", everything)
+    for side, compiler in enumerate(["amdc itself", "LLVM itself"]):
+        means = (geometric_mean(pair[side][figure] for pair in everything) for figure in FIGURES)
+        print_row(compiler, *(f"{mean:.0f}" if mean >= 1000 else f"{mean:.4g}" for mean in means), "")
+    for kernel, pairs in by_kernel.items():
+        print_means(kernel, pairs)
+    print()
+    return by_kernel
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kernels", nargs="*", metavar="KERNEL", default=list(LAUNCHES), help="only these")
+    parser.add_argument("names", nargs="*", metavar="NAME", default=list(CLASSES), help="only these kernels or classes")
     parser.add_argument("--target", action="append", help="only this one; may be repeated")
     parser.add_argument("--device-libs", metavar="DIR", help="the folder of ocml.bc, if clang does not find it")
     parser.add_argument("--rounds", type=int, default=3, help="timed runs, of which the fastest counts")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="write an SVG of the compile times")
     options = parser.parse_args()
-    if unknown := set(options.kernels) - set(LAUNCHES):
-        parser.error(f"no kernel is called {', '.join(sorted(unknown))}")
+    names = set(options.names)
+    if unknown := names.difference(CLASSES, *CLASSES.values()):
+        parser.error(f"no kernel or class is called {', '.join(sorted(unknown))}")
     if "AMDC" not in os.environ:
         call(["cargo", "build", "--release", "--manifest-path", ROOT / "Cargo.toml"])
     WORK.mkdir(parents=True, exist_ok=True)
 
-    def measure(compiler: str, kernel: str, ir: Path, target: str) -> Figures:
-        timed = compile_cost(compiler, kernel, ir, target, options.rounds)
-        return timed | code_cost(compiler, kernel, LAUNCHES[kernel], ir, target)
-
-    by_kernel: dict[str, list[tuple[Figures, Figures]]] = defaultdict(list)
-    print_row("amdc/LLVM", *FIGURES)
-    print_row(*["---"] * (1 + len(FIGURES)))
-    for target in options.target or TARGETS:
-        for kernel in options.kernels:
-            ir = llvm_ir(kernel, target, options.device_libs)
-            by_kernel[kernel].append((measure("amdc", kernel, ir, target), measure("llvm", kernel, ir, target)))
-        print_means(target, [pairs[-1] for pairs in by_kernel.values()])
-    everything = [pair for pairs in by_kernel.values() for pair in pairs]
-    print_means("all", everything)
-    for side, name in enumerate(["amdc itself", "LLVM itself"]):
-        print_row(name, *(f"{geometric_mean(pair[side][figure] for pair in everything):.4g}" for figure in FIGURES))
-    for kernel, pairs in by_kernel.items():
-        print_means(kernel, pairs)
+    by_kernel: dict[str, Pairs] = {}
+    for name, launches in CLASSES.items():
+        if chosen := {kernel: launch for kernel, launch in launches.items() if names & {name, kernel}}:
+            by_kernel |= measure_class(name, chosen, options)
     if options.chart:
 
         def mean_time(kernel: str, side: int) -> float:

@@ -27,6 +27,11 @@ def noise(size: int) -> bytes:
     return random.Random(size).randbytes(size)
 
 
+def below(limit: int, count: int) -> bytes:
+    draw = random.Random(count)
+    return pack("I", (draw.randrange(limit) for _ in range(count)))
+
+
 def rect(*figures: int) -> str:
     return "bytes:" + pack("Q", figures).hex()
 
@@ -46,7 +51,7 @@ def divisions(count: int) -> bytes:
     return pack("q", ((draw.getrandbits(64) - 2**63) >> draw.randrange(60) | 1 for _ in range(2 * count)))
 
 
-LAUNCHES = {
+SMALL = {
     "axpy_half2": Launch("512", "128", [floats("e", 1024), floats("e", 1024), floats("e", 32), "u32:512"]),
     "bitonic": Launch("256", "128", [noise(1024), "local:512"]),
     "black_scholes": Launch("128", "64", [bytes(1024), floats("d", 256, 1, 150), "f64:0.02", "f64:0.3"]),
@@ -78,3 +83,16 @@ LAUNCHES = {
     "winograd_in": Launch("16,8", "16,4", [bytes(8192), floats("e", 1984), "i32:31"]),
     "winograd_out": Launch("128", "64", [bytes(3600), floats("f", 16900), "u32:100"]),
 }
+
+# Kernels that fill the register files.
+LARGE = {
+    "many_exits": Launch("64", "64", [bytes(256), below(150, 3 * 128 * 64), "i32:3", "u32:7"]),
+    "phases": Launch("64", "64", [bytes(20480), noise(40960), "i32:40"]),
+    "prefetch": Launch("64", "64", [bytes(256), noise(135168), "i32:32"]),
+    "scalar_filter": Launch("64", "64", [bytes(49152), floats("f", 12288), floats("f", 144), "i32:16"]),
+    "sgemm_12x16": Launch("8,8", "8,8", [bytes(49152), floats("f", 4608), floats("f", 6144), "i32:48"]),
+    "sgemm_16x16": Launch("8,8", "8,8", [bytes(65536), floats("f", 6144), floats("f", 6144), "i32:48"]),
+}
+
+# Each class has its own folder of kernels, and its own means.
+CLASSES = {"small": SMALL, "large": LARGE}

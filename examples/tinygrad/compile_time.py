@@ -24,7 +24,7 @@ def kernels(name: str, target: str) -> list[str]:
     return [call.args[1] for call in spy.call_args_list]
 
 
-def process_ms(command: list[str], text: str) -> float:
+def cpu_ms(command: list[str], text: str) -> float:
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run(command, input=text.encode(), capture_output=True, check=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -36,7 +36,7 @@ def kernel_ms(command: list[str], text: str, copies: int) -> float:
     kernel = re.search(r"^define .*?^\s*}$", text, re.MULTILINE | re.DOTALL)
     assert kernel
     many = "\n".join([text, *(kernel[0].replace("void @", f"void @copy{copy}_", 1) for copy in range(copies))])
-    one_ms, many_ms = (min(process_ms(command, module) for _ in range(ROUNDS)) for module in (text, many))
+    one_ms, many_ms = (min(cpu_ms(command, module) for _ in range(ROUNDS)) for module in (text, many))
     return (many_ms - one_ms) / copies
 
 
