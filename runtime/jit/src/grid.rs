@@ -1,10 +1,15 @@
-//! The size of a launch, and its check against a kernel's limits.
+//! The size of a launch, as every device runs it: checked against the limits of the kernel and the target.
 
-use amdc_api::{Error, KernelInfo, Result};
+use amdc_api::internal::isa_target;
+use amdc_api::{Error, KernelInfo, Result, Target};
+
+/// Along y and along z, where the two ids share a register.
+const MOST_PACKED_GROUPS: u32 = 1 << 16;
 
 /// How many work-items a launch has, and how many of them make a workgroup.
 ///
-/// Along each axis the last workgroup may be partial, unless the kernel asks for whole ones.
+/// Along each axis the last workgroup may be partial, unless the kernel asks for whole ones. A workgroup that is larger
+/// than the grid shrinks to it, as in HIP, unless the kernel requires its size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {
     pub(crate) items: [u32; 3],
@@ -22,7 +27,7 @@ impl Grid {
         Grid { items: pad(items), group: pad(group), axes }
     }
 
-    pub(crate) fn has_whole_groups(&self) -> bool {
+    fn has_whole_groups(&self) -> bool {
         self.items.iter().zip(self.group).all(|(items, group)| items.is_multiple_of(group))
     }
 
@@ -33,7 +38,34 @@ impl Grid {
         (workgroup, (0..3).rfold(0, |place, axis| place * size(axis) + item[axis] % self.group[axis]))
     }
 
-    pub(crate) fn check(&self, kernel: &KernelInfo) -> Result<()> {
+    /// It with no workgroup larger than the grid, which is how HIP launches it.
+    pub(crate) fn shrunk(self) -> Grid {
+        Grid { group: std::array::from_fn(|axis| self.group[axis].min(self.items[axis])), ..self }
+    }
+
+    /// The launch as each device is to run it, if `kernel` and `target` allow it.
+    pub(crate) fn settle(self, kernel: &KernelInfo, target: Target) -> Result<Grid> {
+        self.check_kernel(kernel)?;
+        self.check_target(target)?;
+        // A required size is a constant in the code.
+        Ok(if kernel.group_size.is_some() { self } else { self.shrunk() })
+    }
+
+    fn check_target(&self, target: Target) -> Result<()> {
+        for (axis, name) in [(1, 'y'), (2, 'z')] {
+            let groups = self.items[axis].div_ceil(self.group[axis]);
+            if groups > MOST_PACKED_GROUPS && isa_target(target).has_workgroup_ids_in_ttmps() {
+                let gpu = target.name();
+                return Err(Error::new(format!(
+                    "{gpu} has at most {MOST_PACKED_GROUPS} workgroups along {name}, not {groups}"
+                ))
+                .with_help("put the long axis along x, or make the workgroups larger along this one"));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_kernel(&self, kernel: &KernelInfo) -> Result<()> {
         let (name, group, items) = (&kernel.name, spell(self.group), spell(self.items));
         if !(1..=3).contains(&self.axes) {
             return Err(Error::new("a grid and its workgroups have one to three axes"));

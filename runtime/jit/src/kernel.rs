@@ -107,7 +107,7 @@ impl Kernel {
 
     fn dispatch(&self, grid: Grid, arguments: &[Arg], watch: Watch) -> Result<Measurement> {
         let (Loaded { device, id, .. }, kernel) = (&*self.library.0, self.info());
-        grid.check(kernel)?;
+        let grid = grid.settle(kernel, device.target())?;
         let arguments = argument::pack(device, kernel, arguments)?;
         let dispatch = Dispatch { library: *id, kernel, grid, arguments, step_limit: device.step_limit() };
         device.backend()?.launch(&dispatch, watch)

@@ -7,7 +7,7 @@ use std::ptr::without_provenance_mut;
 use amdc::{Arg, Device, GpuOptions, Grid, Jit};
 use amdc_filetests::tools;
 
-use crate::{hip_headers, project, reverse_through_lds, scale, shared_library_flags};
+use crate::{hip_headers, launches, project, reverse_through_lds, scale, shared_library_flags};
 
 /// The stand-in, as a host that has loaded it sees it.
 struct Host(libloading::Library);
@@ -55,6 +55,11 @@ fn the_whole_path_works_on_the_library_that_the_host_has_loaded() {
         reverse_through_lds(&device, "argument", &[32]).unwrap();
         let refusal = reverse_through_lds(&device, "both", &[32, 32]).unwrap_err();
         assert!(refusal.message().starts_with("HIP can pass a `ptr.local` only if"), "{refusal}");
+
+        launches::check_small_grids(&device);
+        let refusal = launches::small_grid_of_fixed_groups(&device).unwrap_err();
+        assert!(refusal.message().starts_with("HIP would shrink the workgroup"), "{refusal}");
+        assert_eq!(launches::tall_grid(&device, 65537).unwrap(), 65536);
 
         let kernel = Jit::new(&device).kernel(&scale(3), "scale").unwrap();
         let y = device.upload(&[1; 100]).unwrap();

@@ -71,6 +71,9 @@ hipError_t launch(hipFunction_t f, AmdcGrid grid, size_t shared, hipStream_t str
         extra[4] != HIP_LAUNCH_PARAM_END)
         return hipErrorInvalidValue;
     const AmdcKernelInfo *kernel = amdc_code_kernel(f->module->code, f->index);
+    // HIP shrinks a workgroup to the grid. The emulator would refuse that where a size is required.
+    if (!kernel->group_size[0])
+        for (int axis = 0; axis < 3; axis++) grid.group[axis] = std::min(grid.group[axis], grid.items[axis]);
     std::vector<AmdcArg> arguments;
     std::vector<uint32_t> addresses(kernel->parameter_count);
     uint32_t local_end = kernel->local_bytes;
@@ -170,11 +173,6 @@ hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t module, con
     for (auto &candidate : module->functions)
         if (!strcmp(amdc_code_kernel(module->code, candidate.index)->name, name)) return *function = &candidate, hipSuccess;
     return hipErrorNotFound;
-}
-
-hipError_t hipModuleLaunchKernel(hipFunction_t f, unsigned x, unsigned y, unsigned z, unsigned width, unsigned height,
-                                 unsigned depth, unsigned shared, hipStream_t stream, void **params, void **extra) {
-    return launch(f, {{x * width, y * height, z * depth}, {width, height, depth}}, shared, stream, params, extra);
 }
 
 hipError_t hipExtModuleLaunchKernel(hipFunction_t f, uint32_t x, uint32_t y, uint32_t z, uint32_t width,

@@ -71,11 +71,8 @@ api! {
     record_event = hipEventRecord(Event, Stream) -> Status;
     await_event = hipEventSynchronize(Event) -> Status;
     elapsed = hipEventElapsedTime(*mut f32, Event, Event) -> Status;
-    launch_groups = hipModuleLaunchKernel(
-        Function, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Stream, *mut *mut c_void, *mut *mut c_void
-    ) -> Status;
     // HIP 5 gives this one C++ linkage.
-    launch_items = hipExtModuleLaunchKernel
+    launch = hipExtModuleLaunchKernel
     or b"_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j" (
         Function, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, usize, Stream, *mut *mut c_void, *mut *mut c_void,
         Event, Event, c_uint

@@ -4,6 +4,7 @@
 #![expect(unsafe_code, reason = "this module calls C")]
 
 mod api;
+mod limits;
 
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_int, c_void};
@@ -11,9 +12,10 @@ use std::path::PathBuf;
 use std::ptr::{null_mut, with_exposed_provenance_mut, without_provenance_mut};
 use std::time::Duration;
 
-use amdc_api::{ArgumentKind, CodeObject, Error, KernelInfo, Result, Target};
+use amdc_api::{CodeObject, Error, KernelInfo, Result, Target};
 
 use self::api::{Api, Properties};
+use self::limits::Limits;
 use super::{Backend, Code, Dispatch, LibraryId, Watch};
 use crate::Measurement;
 
@@ -49,6 +51,7 @@ impl GpuOptions {
 struct Loaded {
     module: api::Module,
     functions: HashMap<String, api::Function>,
+    limits: Limits,
     /// HIP may read the image for as long as the module is loaded.
     _image: CodeObject,
 }
@@ -119,31 +122,11 @@ impl Hip {
         ];
         let (grid, stream, extra) = (dispatch.grid, self.stream, extra.as_mut_ptr());
         let ([x, y, z], [width, height, depth]) = (grid.items, grid.group);
-        let (lds, none) = (dispatch.arguments.local_bytes, null_mut());
+        let (lds, none) = (dispatch.arguments.local_bytes as usize, null_mut());
+        // Unlike `hipModuleLaunchKernel`, this takes partial workgroups, and in every release any number of workgroups.
         // SAFETY: the buffer holds every explicit argument at its offset, and HIP copies it before it returns.
         self.call("launch the kernel", |api| unsafe {
-            if grid.has_whole_groups() {
-                let (x, y, z) = (x / width, y / height, z / depth);
-                (api.launch_groups)(function, x, y, z, width, height, depth, lds, stream, null_mut(), extra)
-            } else {
-                let lds = lds as usize;
-                (api.launch_items)(
-                    function,
-                    x,
-                    y,
-                    z,
-                    width,
-                    height,
-                    depth,
-                    lds,
-                    stream,
-                    null_mut(),
-                    extra,
-                    none,
-                    none,
-                    0,
-                )
-            }
+            (api.launch)(function, x, y, z, width, height, depth, lds, stream, null_mut(), extra, none, none, 0)
         })
     }
 
@@ -172,23 +155,6 @@ impl Hip {
         // SAFETY: the module is loaded, and the name is a C string.
         self.call("find the kernel", |api| unsafe { (api.function)(&mut function, module, name.as_ptr()) })?;
         Ok((kernel.name.clone(), function))
-    }
-}
-
-/// HIP has no way to pass OpenCL's images. It points each LDS argument at 4 bytes of its own, whatever was passed, and
-/// adds the launch's LDS after the last; so one such argument works, if nothing else needs that LDS.
-fn check_arguments(dispatch: &Dispatch) -> Result<()> {
-    let arguments = &dispatch.kernel.arguments;
-    let of_kind = |kind| (0..arguments.len()).filter(move |&index| arguments[index].kind == kind);
-    if let Some(index) = of_kind(ArgumentKind::Image).next() {
-        return Err(Error::new(format!("HIP cannot pass argument {index}, which is an image"))
-            .with_help("pass the image's descriptor through a pointer"));
-    }
-    match of_kind(ArgumentKind::Local).collect::<Vec<_>>()[..] {
-        [] => Ok(()),
-        [only] if dispatch.arguments.local_arguments == [only] => Ok(()),
-        _ => Err(Error::new("HIP can pass a `ptr.local` only if it has a size and no other argument asks for LDS")
-            .with_help("divide one `ptr.local` in the kernel, or declare LDS in the module")),
     }
 }
 
@@ -230,10 +196,10 @@ impl Backend for Hip {
 
     fn load(&mut self, id: LibraryId, code: Code) -> Result<Vec<KernelInfo>> {
         let code = code.machine()?;
-        let mut module = null_mut();
+        let (limits, mut module) = (Limits::of(code)?, null_mut());
         self.call("load the code object", |api| unsafe { (api.load)(&mut module, code.bytes().as_ptr().cast()) })?;
         match code.kernels().iter().map(|kernel| self.find_function(module, kernel)).collect() {
-            Ok(functions) => self.libraries.insert(id, Loaded { module, functions, _image: code.clone() }),
+            Ok(functions) => self.libraries.insert(id, Loaded { module, functions, limits, _image: code.clone() }),
             Err(error) => {
                 self.call("unload the code object", |api| unsafe { (api.unload)(module) }).ok();
                 return Err(error);
@@ -249,7 +215,7 @@ impl Backend for Hip {
     }
 
     fn launch(&mut self, dispatch: &Dispatch, watch: Watch) -> Result<Measurement> {
-        check_arguments(dispatch)?;
+        self.libraries[&dispatch.library].limits.check(dispatch)?;
         match watch {
             Watch::Nothing => self.enqueue(dispatch).map(|()| Measurement::default()),
             Watch::Time => self.time(dispatch).map(|time| Measurement { time, ..Measurement::default() }),

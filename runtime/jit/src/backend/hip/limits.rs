@@ -1,0 +1,59 @@
+//! Launches that HIP would run otherwise than the interpreter and the emulator do, and that a GPU therefore refuses.
+
+use std::collections::HashSet;
+
+use amdc_api::{ArgumentKind, CodeObject, Error, Result};
+use amdc_isa::code_object::{self, Hidden, ValueKind};
+
+use crate::backend::Dispatch;
+
+/// What the checks need to know of one code object.
+pub struct Limits {
+    /// The kernels that can learn the sizes of their launch.
+    size_readers: HashSet<String>,
+}
+
+impl Limits {
+    pub fn of(code: &CodeObject) -> Result<Limits> {
+        let file = code_object::CodeObject::read(code.bytes()).map_err(|error| Error::new(error.to_string()))?;
+        let size_readers = file.kernels.into_iter().filter(reads_sizes).map(|kernel| kernel.metadata.name);
+        Ok(Limits { size_readers: size_readers.collect() })
+    }
+
+    pub fn check(&self, dispatch: &Dispatch) -> Result<()> {
+        let name = &dispatch.kernel.name;
+        // Only a required size has not shrunk by now. The code has it as a constant, beside which HIP's sizes are wrong.
+        if dispatch.grid != dispatch.grid.shrunk() && self.size_readers.contains(name) {
+            return Err(Error::new(format!(
+                "HIP would shrink the workgroup to this grid, and `{name}` requires its size and reads the launch's"
+            ))
+            .with_help("launch at least one whole workgroup along each axis"));
+        }
+        check_arguments(dispatch)
+    }
+}
+
+fn reads_sizes(kernel: &code_object::Kernel) -> bool {
+    use Hidden::*;
+    let sizes =
+        [BlockCountX, BlockCountY, BlockCountZ, GroupSizeX, GroupSizeY, GroupSizeZ, RemainderX, RemainderY, RemainderZ];
+    let is_size = |kind| sizes.map(ValueKind::Hidden).contains(&kind);
+    kernel.descriptor.user_sgprs.dispatch_ptr || kernel.metadata.arguments.iter().any(|argument| is_size(argument.kind))
+}
+
+/// HIP has no way to pass OpenCL's images. It points each LDS argument at 4 bytes of its own, whatever was passed, and
+/// adds the launch's LDS after the last; so one such argument works, if nothing else needs that LDS.
+fn check_arguments(dispatch: &Dispatch) -> Result<()> {
+    let arguments = &dispatch.kernel.arguments;
+    let of_kind = |kind| (0..arguments.len()).filter(move |&index| arguments[index].kind == kind);
+    if let Some(index) = of_kind(ArgumentKind::Image).next() {
+        return Err(Error::new(format!("HIP cannot pass argument {index}, which is an image"))
+            .with_help("pass the image's descriptor through a pointer"));
+    }
+    match of_kind(ArgumentKind::Local).collect::<Vec<_>>()[..] {
+        [] => Ok(()),
+        [only] if dispatch.arguments.local_arguments == [only] => Ok(()),
+        _ => Err(Error::new("HIP can pass a `ptr.local` only if it has a size and no other argument asks for LDS")
+            .with_help("divide one `ptr.local` in the kernel, or declare LDS in the module")),
+    }
+}
