@@ -12,7 +12,9 @@ fn however_a_file_is_saved_it_gives_the_same_bytes() {
             folder.read("my kernel é.hsaco")
         };
         let marked = format!("\u{feff}{text}");
-        let variants: [Vec<u8>; 9] = [
+        let variants: [Vec<u8>; 11] = [
+            format!("{text}\0").into(),
+            format!("{marked}\0").encode_utf16().flat_map(u16::to_le_bytes).collect(),
             marked.clone().into(),
             text.replace('\n', "\r\n").into(),
             text.replace('\n', "\r").into(),

@@ -2,6 +2,8 @@
 
 mod compile;
 mod files;
+#[cfg(unix)]
+mod outputs;
 mod run;
 
 use std::fs;

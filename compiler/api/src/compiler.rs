@@ -8,7 +8,7 @@ use amdc_isa::code_object::KernelImage;
 use crate::code_object::Contents;
 use crate::program::{locate, module};
 use crate::target::isa_target;
-use crate::{CodeObject, KernelInfo, Options, Program, Result, Target};
+use crate::{CodeObject, KernelInfo, Options, Program, Result, Target, stack};
 
 /// Compiles programs. Keep one: it reuses its memory from kernel to kernel, and threads may share it.
 ///
@@ -28,11 +28,12 @@ impl Compiler {
     /// Compiles every kernel of `program`.
     pub fn compile(&self, program: &Program, target: Target, options: &Options) -> Result<CodeObject> {
         let options = options.for_codegen()?;
-        let mut compiler = self.idle().pop().unwrap_or_default();
-        let output = compiler.compile(module(program), isa_target(target), &options);
-        self.idle().push(compiler);
-
-        let output = output.map_err(|error| locate(program, &error))?;
+        let output = stack::with_room(|| {
+            let mut compiler = self.idle().pop().unwrap_or_default();
+            let output = compiler.compile(module(program), isa_target(target), &options);
+            self.idle().push(compiler);
+            output.map_err(|error| locate(program, &error))
+        })?;
         // The kernels keep their order, though some may have been left out.
         let mut functions = module(program).kernels().map(|(_, function)| function);
         let describe = |image: KernelImage| {

@@ -1,4 +1,4 @@
-//! The compiler of amdc joined to its standard library: from text to a code object. It runs nothing.
+//! The front door of amdc's compiler, which joins it to the standard library: from text to a code object. It runs nothing.
 //!
 //! The `amdc` crate re-exports all of this but [`internal`].
 
@@ -9,6 +9,7 @@ mod kernel_info;
 mod options;
 mod program;
 mod source;
+mod stack;
 mod target;
 mod text;
 
@@ -26,7 +27,7 @@ pub use target::Target;
 pub mod internal {
     pub use crate::error::coloured_report;
     pub use crate::kernel_info::interpreted_kernels;
-    pub use crate::program::{content, locate, module, position};
+    pub use crate::program::{content, imported_files, locate, module, position};
     pub use crate::source::from_file;
     pub use crate::target::{isa_target, public_target};
     pub use crate::text::{MAX_FILE_BYTES, read_all, read_file};

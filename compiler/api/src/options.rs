@@ -19,7 +19,7 @@ pub struct Options {
     pub print_after: Option<String>,
     /// Time each pass, for [`CodeObject::pass_times`](crate::CodeObject::pass_times).
     pub time_passes: bool,
-    /// Have the compiler check its own work, which is slower.
+    /// Have the compiler check its machine IR and register allocation, which is slower.
     pub validate: bool,
     /// Wait for each memory access at once, and leave out the last improvements of the code. It helps to narrow down a
     /// wrong result on a GPU.

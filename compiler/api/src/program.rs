@@ -1,6 +1,7 @@
 //! A verified module, with the texts that its errors point into.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use amdc_ir::build::ModuleBuilder;
@@ -18,6 +19,7 @@ pub struct Program(Arc<Contents>);
 struct Contents {
     module: Module,
     sources: Sources,
+    imported_files: Vec<PathBuf>,
     printed: OnceLock<Arc<str>>,
 }
 
@@ -26,13 +28,17 @@ impl Program {
     pub fn build(describe: impl FnOnce(&mut ModuleBuilder)) -> Result<Program> {
         let mut sources = Sources::default();
         let module = amdc_ir::build_module(&mut sources, &amdc_intrinsics::Library, describe);
-        Program::new(module, sources)
+        Program::new(module, sources, Vec::new())
     }
 
     /// `module` has been verified.
-    pub(crate) fn new(module: amdc_ir::Result<Module>, sources: Sources) -> Result<Program> {
+    pub(crate) fn new(
+        module: amdc_ir::Result<Module>,
+        sources: Sources,
+        imported_files: Vec<PathBuf>,
+    ) -> Result<Program> {
         match module {
-            Ok(module) => Ok(Program(Arc::new(Contents { module, sources, printed: OnceLock::new() }))),
+            Ok(module) => Ok(Program(Arc::new(Contents { module, sources, imported_files, printed: OnceLock::new() }))),
             Err(error) => Err(Error::located(&error, &sources)),
         }
     }
@@ -61,6 +67,11 @@ impl fmt::Display for Program {
 /// The program's IR.
 pub fn module(program: &Program) -> &Module {
     &program.0.module
+}
+
+/// The files that the program imports, directly or not.
+pub fn imported_files(program: &Program) -> &[PathBuf] {
+    &program.0.imported_files
 }
 
 /// A text that two programs share only if they compile to the same code.

@@ -1,12 +1,13 @@
 //! A program's text, its parameters, and where its imports come from.
 
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use amdc_intrinsics::Library;
 use amdc_ir::{Import, Pos, Resolver, SourceFile, Sources};
 
-use crate::{Error, Program, Result, text};
+use crate::{Error, Program, Result, stack, text};
 
 /// Text in amdc's IR or in LLVM's, whichever it is, with values for its compile-time parameters.
 ///
@@ -25,7 +26,7 @@ impl Source {
         Source { name: name.into(), text: text::normalise(text.into()), parameters: Vec::new(), imports_files: false }
     }
 
-    /// The contents of a file: UTF-8, or UTF-16 with a byte-order mark.
+    /// The contents of a file: UTF-8, or UTF-16 with a byte-order mark. It may end with a NUL, as a C string does.
     pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Result<Source> {
         Ok(Source::new(name, text::decode(name, bytes)?))
     }
@@ -49,11 +50,15 @@ impl Source {
 
     /// Reads and verifies it, with what it imports.
     pub fn parse(self) -> Result<Program> {
+        stack::with_room(|| self.read())
+    }
+
+    fn read(self) -> Result<Program> {
         let Source { name, text, parameters, imports_files } = self;
-        let mut sources = Sources::default();
+        let (mut sources, files) = (Sources::default(), Files::default());
         let module = sources.add(&name, text).and_then(|file| match parameters.first() {
             _ if !is_llvm(&file) => {
-                let resolver: &dyn Resolver = if imports_files { &Files } else { &Library };
+                let resolver: &dyn Resolver = if imports_files { &files } else { &Library };
                 amdc_ir::parse(&mut sources, &file, &parameters, resolver)
             }
             None => amdc_llvm::import(&mut sources, &file, &Library),
@@ -62,7 +67,11 @@ impl Source {
                 format!("{name} is LLVM's IR, so it has no parameter `{parameter}`"),
             )),
         });
-        Program::new(module.and_then(|module| amdc_ir::verify(&module).map(|()| module)), sources)
+        Program::new(
+            module.and_then(|module| amdc_ir::verify(&module).map(|()| module)),
+            sources,
+            files.read.into_inner(),
+        )
     }
 }
 
@@ -85,7 +94,10 @@ fn is_llvm(file: &SourceFile) -> bool {
 }
 
 /// The standard library, and files by their path from the importer's folder.
-struct Files;
+#[derive(Default)]
+struct Files {
+    read: RefCell<Vec<PathBuf>>,
+}
 
 impl Resolver for Files {
     fn resolve(&self, importer: &str, path: &str) -> Result<Import, String> {
@@ -98,6 +110,7 @@ impl Resolver for Files {
         let here = std::env::current_dir().unwrap_or_else(|_| PathBuf::new());
         let name = whole.strip_prefix(here).unwrap_or(&whole).display().to_string();
         let source = text::read_file(&whole, Sources::MAX_BYTES).and_then(|bytes| Source::from_bytes(&name, bytes));
+        self.read.borrow_mut().push(whole);
         source.map(|source| Import { name, text: source.text }).map_err(|error| error.to_string())
     }
 }

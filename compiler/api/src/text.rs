@@ -53,9 +53,10 @@ pub fn decode(name: &str, bytes: Vec<u8>) -> Result<String> {
         [0x7f, b'E', b'L', b'F', ..] => refuse("an ELF file, not a program's text", "`amdc run` takes a code object"),
         [0xff, 0xfe, units @ ..] => utf16(units, u16::from_le_bytes),
         [0xfe, 0xff, units @ ..] => utf16(units, u16::from_be_bytes),
-        start if start.iter().take(256).any(|&byte| byte == 0) => {
-            refuse("binary, or UTF-16 without a byte-order mark", "a program is text: save it as UTF-8")
-        }
+        [start @ .., _] if start.iter().take(256).any(|&byte| byte == 0) => refuse(
+            "binary, or UTF-16 without a byte-order mark: it has a NUL before its end",
+            "a program is text: save it as UTF-8, or give a length that stops at the NUL",
+        ),
         _ => String::from_utf8(bytes).or_else(|error| legacy_comments(name, error.as_bytes())),
     }
 }
@@ -87,10 +88,13 @@ fn legacy_comments(name: &str, bytes: &[u8]) -> Result<String> {
     Err(Error::located(&error, &sources))
 }
 
-/// Takes out a byte-order mark and carriage returns.
+/// Takes out a byte-order mark, carriage returns, and the NUL that ends a C string.
 pub fn normalise(mut text: String) -> String {
     if text.starts_with('\u{feff}') {
         text.remove(0);
+    }
+    if text.ends_with('\0') {
+        text.pop();
     }
     if memchr::memchr(b'\r', text.as_bytes()).is_some() { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
 }

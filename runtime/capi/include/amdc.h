@@ -191,7 +191,8 @@ void amdc_code_free(struct AmdcCode *code);
 // The version, such as `0.1.0`. With the text, target, parameters and options, it makes a key for a cache.
 const char *amdc_version(void);
 
-// Reads `length` bytes of amdc's IR or LLVM's. Errors call it `name`. `parameters` is a list of `NAME=VALUE`.
+// Reads `length` bytes of amdc's IR or LLVM's, with or without a final NUL. Errors call it `name`. `parameters` is a
+// list of `NAME=VALUE`.
 struct AmdcError *amdc_program_parse(const char *name,
                                      const char *text,
                                      size_t length,

@@ -24,7 +24,8 @@ unsafe fn parse(source: Source, parameters: *const *const c_char) -> amdc_api::R
     unsafe { settings(parameters) }?.into_iter().fold(source, define).parse().map(AmdcProgram)
 }
 
-/// Reads `length` bytes of amdc's IR or LLVM's. Errors call it `name`. `parameters` is a list of `NAME=VALUE`.
+/// Reads `length` bytes of amdc's IR or LLVM's, with or without a final NUL. Errors call it `name`. `parameters` is a
+/// list of `NAME=VALUE`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn amdc_program_parse(
     name: *const c_char,

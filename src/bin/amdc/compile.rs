@@ -1,19 +1,18 @@
 //! `amdc compile`.
 
 use std::borrow::Cow;
-use std::ffi::OsString;
 use std::fmt::Write;
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use amdc::{CodeObject, Compiler, Error, Options, Program, Result};
 
 use crate::input::{Input, KernelFlags};
 use crate::lists::table;
-use crate::output::{self, Outputs, is_standard_output, remark};
+use crate::output::{self, Report, is_standard_output, remark};
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct Compile {
     #[command(flatten)]
     input: Input,
@@ -32,7 +31,7 @@ pub struct Compile {
     /// Print the time that each pass took
     #[arg(long)]
     time_passes: bool,
-    /// Have the compiler check its own work after each pass, which is slower
+    /// Have the compiler check its machine IR and register allocation, which is slower
     #[arg(long)]
     validate: bool,
     /// Wait for each memory access at once, and leave out dual issue, clauses and short encodings
@@ -58,33 +57,13 @@ enum Emit {
 }
 
 impl Compile {
-    /// `compile FILE`, with at most `--target T` and `-o OUT`. Build systems make this call for every kernel, and setting
-    /// clap up would add a tenth to its time. Every other call, and every wrong one, is left to clap.
-    pub fn from_plain_call(mut words: impl Iterator<Item = OsString>) -> Option<Compile> {
-        words.next().filter(|command| command == "compile")?;
-        let (mut file, mut target, mut output) = (None, None, None);
-        while let Some(word) = words.next() {
-            let (place, value) = match word.to_str() {
-                Some("--target") => (&mut target, words.next()?),
-                Some("-o") => (&mut output, words.next()?),
-                _ => (&mut file, word),
-            };
-            if matches!(value.as_encoded_bytes(), [] | [b'-', ..]) || place.replace(value).is_some() {
-                return None;
-            }
-        }
-        let target = target.map_or(Some(None), |name| name.to_str()?.parse().ok().map(Some))?;
-        let input = Input { file: file?.into(), target, defines: Vec::new() };
-        Some(Compile { input, output: output.map(PathBuf::from), ..Compile::default() })
-    }
-
-    #[inline(never)]
     pub fn execute(self) -> Result<()> {
         let (options, path) = (self.options(), self.output_path());
         let bytes = self.input.read()?;
-        let start = self.time_passes.then(Instant::now);
+        let start = Instant::now();
         let program = self.input.parse(bytes)?;
-        let reading = start.map_or(Duration::ZERO, |start| start.elapsed());
+        let reading = start.elapsed();
+        self.input.protect("compile", Some(&program), [&*path]);
 
         let wants_report = self.stats || self.time_passes || self.print_after.is_some();
         let needs_code = wants_report || !matches!(self.emit, Emit::Ir | Emit::Llvm);
@@ -97,18 +76,12 @@ impl Compile {
             (Emit::Llvm, _, Some(target)) => program.to_llvm(target)?.into_bytes().into(),
             _ => program.to_string().into_bytes().into(),
         };
-        let mut outputs = Outputs::default();
-        outputs.stage(&path, &bytes)?;
-        outputs.commit()?;
-
-        let report = code.as_ref().filter(|_| wants_report).map(|code| self.report(code, reading)).unwrap_or_default();
-        // The process ends here, which frees them faster.
-        std::mem::forget((program, code));
-        if is_standard_output(&path) {
-            remark(&report);
-            return Ok(());
+        if let Some(code) = code.as_ref().filter(|_| wants_report) {
+            let mut report = Report::new(is_standard_output(&path))?;
+            report.add(self.report(code, reading));
+            report.finish()?;
         }
-        output::print(report)
+        output::write(&[(&path, bytes)])
     }
 
     fn options(&self) -> Options {
@@ -134,14 +107,11 @@ impl Compile {
         if self.emit == Emit::Obj && is_standard_output(&path) && std::io::stdout().is_terminal() {
             crate::wrong_call("compile", "a code object is not for a terminal: name a file with -o, or use --emit asm");
         }
-        if self.output.is_some() && same_file(&path, &self.input.file) {
-            crate::wrong_call("compile", format_args!("the output would replace the input, {}", path.display()));
-        }
         path
     }
 
     fn compile(&self, program: &Program, target: amdc::Target, options: &Options) -> Result<CodeObject> {
-        let code = std::mem::ManuallyDrop::new(Compiler::new()).compile(program, target, options)?;
+        let code = Compiler::new().compile(program, target, options)?;
         for note in code.notes() {
             remark(&format!("note: {note}\n"));
         }
@@ -157,7 +127,6 @@ impl Compile {
         Ok(code)
     }
 
-    #[cold]
     fn report(&self, code: &CodeObject, reading: Duration) -> String {
         let mut report = code.dump().unwrap_or_default().to_owned();
         if self.stats {
@@ -174,13 +143,6 @@ impl Compile {
         }
         report
     }
-}
-
-fn same_file(a: &Path, b: &Path) -> bool {
-    let size = |path: &Path| path.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
-    // The sizes settle it sooner than the paths.
-    size(a).is_some_and(|bytes| size(b) == Some(bytes))
-        && a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
 fn statistics(code: &CodeObject) -> String {

@@ -6,9 +6,9 @@ use amdc::{Error, Options, Program, Result, Source, Target};
 use amdc_api::internal;
 use amdc_ir::Sources;
 
-use crate::output::remark;
+use crate::output::{is_same_file, remark};
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct Input {
     /// A .ir or .ll file, - for standard input, or a library module such as std:blit; to run, also a code object
     #[arg(value_name = "FILE")]
@@ -23,7 +23,7 @@ pub struct Input {
 }
 
 // Each is a default, for the kernels that do not say otherwise.
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Defaults for kernels")]
 pub struct KernelFlags {
     /// Lanes in a wave (32 from gfx10 only)
@@ -115,6 +115,25 @@ impl Input {
             None => Source::open(&self.file)?,
         };
         self.defines.iter().fold(source, |source, (name, value)| source.define(name, value)).parse()
+    }
+
+    /// Ends the process if one of `outputs` is the file itself, or one that `program` imports.
+    pub fn protect<'a>(
+        &self,
+        subcommand: &str,
+        program: Option<&Program>,
+        outputs: impl IntoIterator<Item = &'a Path>,
+    ) {
+        let file = if self.is_standard_input() { Path::new("/dev/stdin") } else { &self.file };
+        let file = self.library_module().is_none().then_some(file);
+        let imports = program.map(internal::imported_files).unwrap_or_default();
+        for output in outputs {
+            let mut inputs = file.into_iter().chain(imports.iter().map(PathBuf::as_path));
+            if let Some(input) = inputs.find(|input| is_same_file(output, input)) {
+                let (output, input) = (output.display(), input.display());
+                crate::wrong_call(subcommand, format_args!("writing {output} would replace the input, {input}"));
+            }
+        }
     }
 
     pub fn name(&self) -> String {

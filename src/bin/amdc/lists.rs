@@ -20,7 +20,6 @@ pub fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String
     rows.iter().map(line).collect()
 }
 
-#[inline(never)]
 pub fn targets() -> Result<()> {
     let row = |target: Target| {
         let waves: Vec<_> = target.wave_sizes().iter().map(u32::to_string).collect();
@@ -41,7 +40,6 @@ pub struct Std {
 }
 
 impl Std {
-    #[inline(never)]
     pub fn execute(self) -> Result<()> {
         let names: Vec<_> = match &self.module {
             Some(name) => vec![format!("std:{}", name.trim_start_matches("std:"))],

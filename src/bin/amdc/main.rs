@@ -1,7 +1,5 @@
 //! The `amdc` command. `docs/cli.md` is its manual.
 
-#![cfg_attr(all(target_os = "linux", target_env = "gnu"), no_main)]
-
 mod compile;
 mod input;
 mod lists;
@@ -10,10 +8,9 @@ mod output;
 mod run;
 #[cfg(feature = "runtime")]
 mod selftest;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod start;
 
 use std::io::Write;
+use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
@@ -43,20 +40,8 @@ fn wrong_call(subcommand: &str, message: impl std::fmt::Display) -> ! {
     subcommand.error(clap::error::ErrorKind::ArgumentConflict, message).exit()
 }
 
-#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-fn main() -> std::process::ExitCode {
-    execute().into()
-}
-
-#[inline(never)]
-fn parse_arguments() -> Command {
-    Command::parse()
-}
-
-/// Does what the arguments say, and returns the exit status.
-fn execute() -> u8 {
-    let plain = compile::Compile::from_plain_call(std::env::args_os().skip(1));
-    let result = match plain.map_or_else(parse_arguments, |compile| Command::Compile(compile.into())) {
+fn execute(command: Command) -> amdc::Result<()> {
+    match command {
         Command::Compile(compile) => compile.execute(),
         #[cfg(feature = "runtime")]
         Command::Run(run) => run.execute(),
@@ -64,9 +49,18 @@ fn execute() -> u8 {
         Command::Std(std) => std.execute(),
         #[cfg(feature = "runtime")]
         Command::Selftest(selftest) => selftest.execute(),
+    }
+}
+
+fn main() -> ExitCode {
+    let result = match Command::try_parse() {
+        Ok(command) => execute(command),
+        Err(wrong_call) if wrong_call.use_stderr() => wrong_call.exit(),
+        // clap would print the help or the version, and pass over a failure to.
+        Err(help) => output::print_styled(help.render().ansi()),
     };
-    let Err(error) = result else { return 0 };
+    let Err(error) = result else { return ExitCode::SUCCESS };
     // The stream drops the colours unless it is a terminal that wants them.
     writeln!(anstream::stderr(), "{}", amdc_api::internal::coloured_report(&error)).ok();
-    1
+    ExitCode::FAILURE
 }

@@ -50,6 +50,11 @@ impl Memory {
         Ok(Memory { path: path.into(), blank_bytes, is_written: mode != "in", shape: Some(shape) })
     }
 
+    /// The file that it is read from.
+    pub fn read(&self) -> Option<&Path> {
+        self.blank_bytes.is_none().then_some(&self.path)
+    }
+
     /// The file that it is written to.
     pub fn written(&self) -> Option<&Path> {
         self.is_written.then_some(&self.path)

@@ -2,7 +2,6 @@
 
 mod memory;
 
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use amdc::{CodeObject, Device, Error, GpuOptions, Grid, Jit, Kernel, Library, Measurement, Options, Result, Target};
@@ -10,7 +9,7 @@ use amdc_harness::{Word, arguments, parse_sizes};
 
 use self::memory::Memory;
 use crate::input::{Input, KernelFlags};
-use crate::output::{Outputs, is_standard_output, is_stream};
+use crate::output::{self, Report, is_same_file, is_standard_output, replaced_file};
 
 const ARGUMENTS: &str = "\
 One ARG for each explicit argument of the kernel:
@@ -91,7 +90,6 @@ fn parse_extent(text: &str) -> Result<Sizes, String> {
 }
 
 impl Run {
-    #[inline(never)]
     pub fn execute(self) -> Result<()> {
         self.check_call();
         let (device, library) = self.load(self.kernels.options("run"))?;
@@ -106,25 +104,23 @@ impl Run {
             None => kernel.measure(grid, &arguments)?,
             Some(item) => {
                 let item = std::array::from_fn(|axis| item.get(axis).copied().unwrap_or(0));
-                let mut sink: BufWriter<Box<dyn Write>> =
-                    BufWriter::new(match self.written().any(is_standard_output) {
-                        true => Box::new(std::io::stderr()),
-                        false => Box::new(std::io::stdout()),
-                    });
-                kernel.trace(grid, &arguments, item, |line| drop(writeln!(sink, "{line}")))?
+                let mut report = Report::new(self.written().any(is_standard_output))?;
+                let measurement = kernel.trace(grid, &arguments, item, |line| report.add(format_args!("{line}\n")));
+                let written = report.finish();
+                measurement.and_then(|measurement| written.map(|()| measurement))?
             }
         };
 
-        let mut outputs = Outputs::default();
+        let mut outputs = Vec::new();
         for (word, uploaded) in self.words.iter().zip(&uploaded) {
             if let Some((path, uploaded)) = word.memory().and_then(Memory::written).zip(uploaded.as_ref()) {
-                outputs.stage(path, &uploaded.download()?)?;
+                outputs.push((path, uploaded.download()?));
             }
         }
         if let Some(path) = &self.stats {
-            outputs.stage(path, statistics(&device, &kernel, measurement).as_bytes())?;
+            outputs.push((path, statistics(&device, &kernel, measurement).into_bytes()));
         }
-        outputs.commit()
+        output::write(&outputs)
     }
 
     fn written(&self) -> impl Iterator<Item = &Path> {
@@ -132,15 +128,17 @@ impl Run {
     }
 
     fn check_call(&self) {
-        let mut files = vec![self.input.file.as_path()];
-        for path in self.written().filter(|path| !is_standard_output(path) && !is_stream(path)) {
-            if files.contains(&path) {
-                crate::wrong_call(
-                    "run",
-                    format_args!("{} would be written twice, or holds the program", path.display()),
-                );
+        self.input.protect("run", None, self.written());
+        let mut files = Vec::new();
+        for file in self.written().filter_map(replaced_file) {
+            if files.contains(&file) {
+                crate::wrong_call("run", format_args!("{} would be written twice", file.display()));
             }
-            files.push(path);
+            files.push(file);
+        }
+        let mut read = self.words.iter().filter_map(|word| word.memory()?.read());
+        if let Some(input) = read.find(|input| self.stats.as_ref().is_some_and(|stats| is_same_file(stats, input))) {
+            crate::wrong_call("run", format_args!("--stats would replace the input, {}", input.display()));
         }
     }
 
@@ -160,6 +158,7 @@ impl Run {
             }
             bytes => {
                 let program = self.input.parse(bytes)?;
+                self.input.protect("run", Some(&program), self.written());
                 let device = self.device.open(self.input.target, || self.input.choose_target(&program))?;
                 Jit::new(&device).load(&program, &options).map(|library| (device, library))
             }

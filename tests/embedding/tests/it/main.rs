@@ -4,6 +4,8 @@ mod c_api;
 mod devices;
 mod hip;
 mod hip_headers;
+mod launches;
+mod small_stack;
 mod tinygrad;
 
 use std::path::{Path, PathBuf};

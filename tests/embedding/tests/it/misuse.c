@@ -32,7 +32,7 @@ int main(void) {
     FAILS(amdc_program_parse("\xff", GOOD, strlen(GOOD), NULL, &program), "not UTF-8");
     FAILS(amdc_program_parse("a.ir", GOOD, strlen(GOOD), NULL, NULL), "is NULL");
     FAILS(amdc_program_open("std:nothing", NULL, &program), "std:nothing");
-    WORKS(amdc_program_parse("a.ir", GOOD, strlen(GOOD), seven, &program));
+    WORKS(amdc_program_parse("a.ir", GOOD, sizeof GOOD, seven, &program));
 
     WORKS(amdc_compiler_new(&compiler));
     FAILS(amdc_compile(NULL, program, "gfx803", NULL, &code), "the compiler is NULL");
