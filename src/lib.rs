@@ -46,8 +46,8 @@
 //! crate in its signatures is `bytemuck` 1, whose `Pod` says which types a buffer can hold.
 
 pub use amdc_api::{
-    ArgumentInfo, ArgumentKind, CodeObject, Compiler, Error, KernelInfo, KernelOptions, Location, Options, Program,
-    Result, Source, Target, build,
+    ArgumentInfo, ArgumentKind, CodeObject, Compiler, Denormals, Error, KernelInfo, KernelOptions, Location, Options,
+    Program, Result, Source, Target, build,
 };
 #[cfg(feature = "runtime")]
 pub use amdc_jit::{Arg, Buffer, Device, GpuOptions, Grid, Jit, Kernel, Library, Measurement};

@@ -13,7 +13,7 @@ mod stack;
 mod target;
 mod text;
 
-pub use amdc_ir::{KernelOptions, Location, build};
+pub use amdc_ir::{Denormals, KernelOptions, Location, build};
 pub use code_object::CodeObject;
 pub use compiler::Compiler;
 pub use error::{Error, Result};
