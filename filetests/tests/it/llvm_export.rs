@@ -56,7 +56,17 @@ const EXACT: &[(&str, &str, &str)] = &[
         "i32",
         "store shared[id], a\n fence release workgroup\n barrier\n sleep 1\n fence acquire workgroup\n r = load.T shared[id ^ 1]",
     ),
-    ("lane_id wave_size", "i32", "r = OP"),
+    ("freeze opaque", ANY, "r = OP a"),
+    ("end_wave", "i32", "r = a\n if seven == 8 { OP }"),
+    ("hardware_register", "i32", "r = OP 0x1901"),
+    ("atomic", "i8 i16", "store q, a\n _ = OP smax q, b relaxed agent\n r = cmpxchg q, a, c relaxed agent"),
+    (
+        "buffer_atomic",
+        "i32 i64",
+        "d = make_buffer out, 1 << 14\n buffer_store d, 64 * id, 32, a relaxed agent\n _ = OP umin d, 64 * id, 32, b relaxed agent
+         r = buffer_cmpxchg d, 64 * id + 32, 0, a, c seq_cst agent",
+    ),
+    ("lane_id wave_id wave_size", "i32", "r = OP"),
     ("local_id group_id global_id group_size group_count grid_size", "i32", "r = [OP x, OP y, OP z]"),
     ("ballot", "i32", "r = OP n == 1"),
     ("broadcast_first per_lane", ANY, "r = OP a"),
@@ -86,6 +96,10 @@ kernel rest(picture: ptr.constant image, block: ptr.constant bytes(24, 8), p: pt
     store p + 16, ptr.local(null)
     if n == 3 { trap }
     gws_init n
+}
+extern data filled: i32[2]
+kernel modes(p: ptr.global) f32_denormals(flush_inputs) f16_f64_denormals(flush) never_reads(heap) {
+    store p, (load.i32 filled) + (load.i32 hidden_args_ptr) coherent agent
 }";
 
 const ITEMS: u32 = 24;

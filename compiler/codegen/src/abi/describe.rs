@@ -1,6 +1,6 @@
 //! A finished kernel's descriptor and metadata.
 
-use amdc_ir::{ArgumentPlace, Function, Parameter, Passing, Space};
+use amdc_ir::{ArgumentPlace, Denormals, Function, Parameter, Passing, Space};
 use amdc_isa::code_object::{
     AccessQualifier, AddressSpace, Argument, DenormalMode, Hidden, KernelDescriptor, KernelMetadata, ValueKind,
 };
@@ -49,8 +49,9 @@ pub fn descriptor(kernel: &Kernel, metadata: &KernelMetadata, code_bytes: u32) -
         private_segment: needs.scratch,
         workitem_id: inputs.last_local_id as u32,
         wave32: mode.wave == WaveSize::Wave32,
-        denormal_mode_32: if mode.flush_denormals { DenormalMode::FlushBoth } else { DenormalMode::Keep },
-        denormal_mode_16_64: DenormalMode::Keep,
+        denormal_mode_32: denormal_mode(mode.floats.f32),
+        denormal_mode_16_64: denormal_mode(mode.floats.f16_f64),
+        fp16_overflow: mode.floats.saturate_f16,
         dx10_clamp: true,
         ieee_mode: true,
         tgsplit: mode.tgsplit,
@@ -59,6 +60,16 @@ pub fn descriptor(kernel: &Kernel, metadata: &KernelMetadata, code_bytes: u32) -
         forward_progress: true,
         instruction_prefetch: code_bytes.div_ceil(128).min(most_prefetched),
         ..KernelDescriptor::default()
+    }
+}
+
+/// The setting of two bits of the mode register that stands for `denormals`.
+pub fn denormal_mode(denormals: Denormals) -> DenormalMode {
+    match (denormals.flushes_inputs(), denormals.flushes_outputs()) {
+        (true, true) => DenormalMode::FlushBoth,
+        (false, true) => DenormalMode::FlushResults,
+        (true, false) => DenormalMode::FlushOperands,
+        (false, false) => DenormalMode::Keep,
     }
 }
 

@@ -5,6 +5,6 @@ mod describe;
 mod inputs;
 mod mode;
 
-pub use describe::{Registers, descriptor, metadata};
+pub use describe::{Registers, denormal_mode, descriptor, metadata};
 pub use inputs::{HiddenSet, Input, Inputs, Needs, Place};
 pub use mode::{Mode, ModeError};

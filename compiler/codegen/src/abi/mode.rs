@@ -1,7 +1,7 @@
 //! A kernel's options, checked against its target and with the defaults filled in.
 
-use amdc_ir::KernelOptions;
-use amdc_isa::{Revision, Target, WaveSize};
+use amdc_ir::{FloatMode, KernelOptions};
+use amdc_isa::{Generation, Revision, Target, WaveSize};
 
 /// The fewest VGPRs that a kernel can be held to: the widest instruction's operands, and a few for spilling.
 const MIN_VGPRS: u32 = 16;
@@ -19,6 +19,8 @@ pub struct Mode {
     pub tgsplit: bool,
     /// f32 denormals are flushed to zero.
     pub flush_denormals: bool,
+    /// How float operations treat denormals and overflow.
+    pub floats: FloatMode,
     /// How many leading arguments should arrive in SGPRs.
     pub preload: u32,
     /// The only workgroup size that it is launched with.
@@ -61,7 +63,9 @@ impl Mode {
         let wave = WaveSize::from_lanes(lanes).ok_or(ModeError::WaveSize(lanes))?;
         let (cumode, tgsplit) = (options.cumode == Some(true), options.tgsplit == Some(true));
         let preload = options.preload.unwrap_or(0);
+        let floats = FloatMode::default().with(options);
         let features = [
+            (floats.saturate_f16, target.generation() > Generation::Gfx8, "`saturate_f16`"),
             (wave == WaveSize::Wave32, target.has_wave32(), "waves of 32 lanes"),
             (cumode, target.has_wgp_mode(), "`cumode`"),
             (tgsplit, target.has_tgsplit(), "`tgsplit`"),
@@ -97,6 +101,7 @@ impl Mode {
             cumode,
             tgsplit,
             flush_denormals: options.flush_denormals == Some(true),
+            floats,
             preload,
             group_size: options.group_size,
             max_group_size,

@@ -12,17 +12,17 @@ impl Builder<'_> {
             (Op::Fconvert, Type::BF16) => {
                 let single = self.bf16_as_f32(a);
                 match ty {
-                    Type::F32 if self.flushes(ty) => self.unary(Op::Canonicalize, single),
+                    Type::F32 if self.single_denormals().flushes_outputs() => self.unary(Op::Canonicalize, single),
                     Type::F32 => single,
-                    Type::F64 if self.flushes(Type::F32) => self.widen_unflushed(single),
+                    Type::F64 if self.single_denormals().flushes_inputs() => self.widen_unflushed(single),
                     _ => self.cast(op, ty, single),
                 }
             }
             (Op::Fconvert, Type::F32) => {
-                let a = if self.flushes(Type::F32) { self.unary(Op::Canonicalize, a) } else { a };
+                let a = if self.single_denormals().flushes_inputs() { self.unary(Op::Canonicalize, a) } else { a };
                 self.round_to_bf16(a)
             }
-            (Op::Fconvert, Type::F64) if ty == Type::BF16 && self.flushes(Type::F32) => self.narrow_unflushed(a),
+            (Op::Fconvert, Type::F64) if ty == Type::BF16 && !self.singles_hold_bf16() => self.narrow_unflushed(a),
             (Op::Fconvert, from) => {
                 let single = if from == Type::F64 { self.narrow_to_odd(a) } else { self.cast(op, Type::F32, a) };
                 self.cast(op, ty, single)
@@ -200,7 +200,7 @@ impl Builder<'_> {
             let single = self.bf16_as_f32(a);
             return self.build(Inst { args: &[single, inst.args[1]], ..inst });
         }
-        let wide = if inst.op == Op::Fma || self.flushes(Type::F32) && !only_single { Type::F64 } else { Type::F32 };
+        let wide = if inst.op == Op::Fma || !self.singles_hold_bf16() && !only_single { Type::F64 } else { Type::F32 };
         let widen = |&arg: &Value| if self.ty(arg) == Type::BF16 { self.cast(Op::Fconvert, wide, arg) } else { arg };
         let args: Values = inst.args.iter().map(widen).collect();
         if inst.ty != Type::BF16 {

@@ -1,6 +1,6 @@
 //! Square roots, exponentials, medians and the divisions that selection leaves alone, from what the hardware has.
 
-use amdc_ir::{Flags, FloatCond, Op, Type, Value};
+use amdc_ir::{Denormals, Flags, FloatCond, Op, Type, Value};
 
 use crate::simplify::{Builder, Inst, power_of_two};
 
@@ -13,17 +13,21 @@ impl Builder<'_> {
         let (ty, a) = (inst.ty, inst.args[0]);
         let native = ty == Type::F16 || ty == Type::F32 && inst.flags.has(Flags::APPROX);
         let relaxed = inst.flags.has(Flags::LOOSE);
+        let denormals = self.single_denormals();
         match inst.op {
             Op::Fmuladd => self.build(Inst { op: Op::Fma, ..inst }),
             Op::Fmedian => self.median(a, inst.args[1], inst.args[2]),
             Op::Fdiv => self.fdiv(inst, a, inst.args[1]),
-            Op::Sqrt if native || relaxed && self.flushes(ty) => self.unary(Op::NativeSqrt, a),
+            Op::Sqrt if native || relaxed && ty == Type::F32 && denormals.flushes_inputs() => {
+                self.unary(Op::NativeSqrt, a)
+            }
             Op::Sqrt if ty == Type::F64 => self.scaled_root(a, -767, 256, Self::refined_root),
             Op::Sqrt if relaxed => self.scaled_root(a, -126, 32, |this, a| this.unary(Op::NativeSqrt, a)),
-            Op::Sqrt if self.flushes(ty) => self.scaled_root(a, -96, 32, Self::refined_root),
+            Op::Sqrt if denormals.flushes_inputs() => self.scaled_root(a, -96, 32, Self::refined_root),
+            Op::Sqrt if denormals.flushes_outputs() => self.scaled_root(a, -96, 64, Self::refined_root),
             Op::Sqrt => self.scaled_root(a, -96, 32, Self::nearest_root),
-            Op::Exp2 if native || self.flushes(ty) => self.unary(Op::NativeExp2, a),
-            Op::Log2 if native || self.flushes(ty) => self.unary(Op::NativeLog2, a),
+            Op::Exp2 if native || denormals.flushes_outputs() => self.unary(Op::NativeExp2, a),
+            Op::Log2 if native || denormals.flushes_inputs() => self.unary(Op::NativeLog2, a),
             Op::Exp2 => {
                 let tiny = self.fcmp_immediate(FloatCond::Lt, a, -126.0);
                 let raised = self.add_if(tiny, a, 64.0);
@@ -50,7 +54,7 @@ impl Builder<'_> {
 
     /// `1 / sqrt(a)` for an `f32`, within 1 ulp.
     pub(crate) fn inverse_root(&mut self, a: Value, flags: Flags) -> Value {
-        if flags.has(Flags::APPROX) || self.flushes(Type::F32) {
+        if flags.has(Flags::APPROX) || self.single_denormals().flushes_inputs() {
             return self.unary(Op::NativeRsqrt, a);
         }
         let tiny = self.fcmp_immediate(FloatCond::Lt, a, power_of_two(-126));
@@ -115,14 +119,15 @@ impl Builder<'_> {
         let (ty, flags) = (inst.ty, inst.flags);
         let is_reciprocal = self.as_float(a).is_some_and(|number| number.abs() == 1.0);
         let rough = flags.has(Flags::APPROX) || ty == Type::F16 && flags.has(Flags::ARCP);
+        let flushes = ty == Type::F32 && self.single_denormals() == Denormals::Flush;
         if ty == Type::F64 {
             self.approximate_wide_quotient(a, b)
-        } else if rough || is_reciprocal && self.flushes(ty) {
+        } else if rough || is_reciprocal && flushes {
             let reciprocal = self.unary(Op::NativeRcp, b);
             self.times(a, reciprocal, flags & Flags::CONTRACT)
         } else if ty == Type::F16 {
             self.half_quotient(a, b)
-        } else if self.flushes(ty) {
+        } else if flushes {
             // The reciprocal of a huge divisor would be flushed.
             let magnitude = self.unary(Op::Fabs, b);
             let huge = self.fcmp_immediate(FloatCond::Gt, magnitude, power_of_two(96));

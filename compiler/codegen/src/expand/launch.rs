@@ -1,6 +1,6 @@
 //! The launch's sizes: constants where the kernel fixes them, and otherwise hidden arguments of code object version 5.
 
-use amdc_ir::{Access, Dim, Flags, Op, Space, Type, Value};
+use amdc_ir::{Access, Dim, Flags, IntCond, Op, Space, Type, Value};
 
 use crate::simplify::{Builder, Inst, Known, Place};
 
@@ -19,6 +19,8 @@ impl Builder<'_> {
     pub(crate) fn launch_rule(&mut self, inst: Inst) -> Option<Value> {
         Some(match inst.op {
             Op::WaveSize => self.int(self.mode.wave.lanes() as i32),
+            Op::WaveId if self.mode.is_one_wave() => self.int(0),
+            Op::WaveId if !self.mode.target.has_workgroup_ids_in_ttmps() => self.wave_id(),
             Op::GroupSize(dim) => self.hidden(GROUP_SIZES, dim, Type::I16),
             Op::GlobalId(dim) => {
                 let [group, local] = [Op::GroupId(dim), Op::LocalId(dim)].map(|op| self.emit(op, Type::I32, &[]));
@@ -37,6 +39,22 @@ impl Builder<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// Work-items fill waves in order, by the size that their workgroup really has.
+    fn wave_id(&mut self) -> Value {
+        let mut item = self.emit(Op::LocalId(Dim::Z), Type::I32, &[]);
+        for dim in [Dim::Y, Dim::X] {
+            let [group, local] = [Op::GroupId(dim), Op::LocalId(dim)].map(|op| self.emit(op, Type::I32, &[]));
+            let count = self.hidden(WHOLE_GROUPS, dim, Type::I32);
+            let is_whole = self.emit(Op::Icmp(IntCond::Ult), Type::BOOL, &[group, count]);
+            let [whole, partial] = [GROUP_SIZES, REMAINDERS].map(|start| self.hidden(start, dim, Type::I16));
+            let size = self.select(is_whole, whole, partial);
+            let before = self.binary(Op::Imul, item, size);
+            item = self.binary(Op::Iadd, before, local);
+        }
+        let first = self.unary(Op::BroadcastFirst, item);
+        self.immediate(Op::Ushr, first, self.mode.wave.lanes().ilog2().into())
     }
 
     /// The work-items in `groups` whole workgroups, and `rest` more. No grid is too large for 32 bits.

@@ -12,8 +12,9 @@
 //!   `i16` have those but the counts. `bool` has logic, `select` and extensions only.
 //! - `bf16` is only moved. `sqrt`, `exp2` and `log2` are gone, and `fdiv` is the correctly rounded one on `f32` or `f64`.
 //!   `fconvert` goes one step. `i32` converts to and from `f32` and `f64`, and `i16` to and from `f16`.
-//! - Of the launch's numbers, only `local_id`, `group_id` and `lane_id` remain; the others are loads or constants.
-//! - Every atomic exists in hardware and is right on its memory, and none is private.
+//! - Of the launch's numbers, only `local_id`, `group_id` and `lane_id` remain, and `wave_id` where a register holds
+//!   it; the others are loads or constants.
+//! - Every atomic exists in hardware and is right on its memory; none is private, and no update has less than 32 bits.
 //! - `reduce` and `scan` have 32-bit types, and no lane move has a `bool`.
 
 mod atomic;
@@ -25,7 +26,7 @@ mod integer;
 mod launch;
 mod wave;
 
-use amdc_ir::{Combine, Flags, Function, IntCond, Node, Op, Type, Value};
+use amdc_ir::{Combine, Denormals, Flags, Function, IntCond, Node, Op, Type, Value, Values};
 pub(crate) use atomic::expand_atomics;
 
 use crate::abi::Mode;
@@ -51,7 +52,7 @@ fn way(op: Op, ty: Type, from: Type, flags: Flags, mode: &Mode) -> Option<Way> {
         |int: Type, float: Type| matches!((int, float), (Type::I32, Type::F32 | Type::F64) | (Type::I16, Type::F16));
     let (needed, way) = match op {
         _ if ty.is_vector() => (op == Fmuladd, Way::Float),
-        Select | Bitcast | Extract | PerLane | Param => return None,
+        Select | Bitcast | Extract | Freeze | Opaque | PerLane | Param => return None,
         BroadcastFirst | Broadcast | Shuffle => (ty.is_bool(), Way::Wave),
         Reduce(_) | Scan(_) => (ty.bits() != 32, Way::Wave),
         Icmp(_) => (from.is_bool(), Way::Boolean),
@@ -84,7 +85,14 @@ impl Builder<'_> {
 
     /// Builds `inst` from other instructions, unless it is legal.
     pub(crate) fn expand(&mut self, inst: Inst) -> Option<Value> {
-        Some(match self.way(inst)? {
+        let way = self.way(inst)?;
+        // An expansion uses its operands many times, and each use of `undef` could see another value.
+        if inst.args.iter().any(|&arg| self.op(arg) == Op::Undef) {
+            let settled = |&arg: &Value| if self.op(arg) == Op::Undef { self.constant(self.ty(arg), 0) } else { arg };
+            let args: Values = inst.args.iter().map(settled).collect();
+            return Some(self.build(Inst { args: &args, ..inst }));
+        }
+        Some(match way {
             Way::Boolean => self.expand_boolean(inst),
             Way::Promote => self.promote(inst),
             Way::Integer => self.expand_integer(inst),
@@ -93,6 +101,16 @@ impl Builder<'_> {
             Way::Bf16 => self.expand_bf16(inst),
             Way::Wave => self.expand_wave(inst),
         })
+    }
+
+    /// What the kernel does with `f32` denormals.
+    fn single_denormals(&self) -> Denormals {
+        self.mode.floats.f32
+    }
+
+    /// Whether `f32` arithmetic can stand in for that of `bf16`, whose denormals are always kept.
+    fn singles_hold_bf16(&self) -> bool {
+        self.single_denormals() == Denormals::Keep
     }
 
     fn expand_boolean(&mut self, inst: Inst) -> Value {

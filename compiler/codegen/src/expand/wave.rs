@@ -12,7 +12,7 @@ impl Builder<'_> {
         match combine {
             _ if ty.bits() < 32 => {
                 let (widen, wide, narrow) = match combine {
-                    _ if ty == Type::BF16 && self.flushes(Type::F32) => (Op::Fconvert, Type::F64, Op::Fconvert),
+                    _ if ty == Type::BF16 && !self.singles_hold_bf16() => (Op::Fconvert, Type::F64, Op::Fconvert),
                     _ if ty.is_float() => (Op::Fconvert, Type::F32, Op::Fconvert),
                     Some(Combine::Smin | Combine::Smax) => (Op::Sext, Type::I32, Op::Trunc),
                     _ => (Op::Zext, Type::I32, Op::Trunc),

@@ -97,6 +97,7 @@ impl Selector<'_> {
             ir::Op::GroupId(Dim::X) => smallvec![Word::Ttmp(9)],
             ir::Op::GroupId(Dim::Y) if !self.values.group_ids[2] => smallvec![Word::Ttmp(7)],
             ir::Op::GroupId(dim) => smallvec![self.e.field(Word::Ttmp(7), 16 * (dim as u32 - 1), 16, false)],
+            ir::Op::WaveId => smallvec![self.e.field(Word::Ttmp(8), 25, 5, false)],
             ir::Op::DispatchPtr => (0..2).map(|half| self.input(Input::DispatchPtr(half))).collect(),
             ir::Op::HiddenArgsPtr => {
                 let base = [0, 1].map(|half| self.input(Input::KernargPtr(half)));

@@ -1,15 +1,17 @@
 //! Correctly rounded floating-point division, by the sequence that the `v_div_*` instructions were made for.
 
-use amdc_ir::{Node, Type};
+use amdc_ir::{Denormals, FloatMode, Node, Type};
 use amdc_isa::{self as isa, Generation, Mods, Op};
 
 use super::Selector;
 use super::values::Words;
 use super::word::{Source, pair_of};
+use crate::abi::denormal_mode;
 use crate::mir::{Inst, Operand};
 
-/// `s_setreg`'s name for the two bits of MODE that control f32 denormals.
+/// `s_setreg`'s names for the pairs of bits in MODE that control denormals.
 const F32_DENORMAL_BITS: u16 = 1 | 4 << 6 | 1 << 11;
+const F64_DENORMAL_BITS: u16 = 1 | 6 << 6 | 1 << 11;
 
 impl Selector<'_> {
     #[inline(never)]
@@ -20,15 +22,30 @@ impl Selector<'_> {
             true => Source::Pair(self.pair(node.args[index])),
             false => Source::Word(self.word(node.args[index])),
         };
-        let (a, b) = (source(0), source(1));
+        let (mut a, mut b) = (source(0), source(1));
         let one = if is_double { pair_of(1f64.to_bits()).into() } else { 1f32.to_bits().into() };
+        let denormals = self.job.mode.floats.denormals(node.ty);
+        let flushed = |this: &mut Self, number: Source| {
+            this.e.alu_with(pick(Op::v_mul_f32, Op::v_mul_f64), &[one, number], Mods::default())[0]
+        };
+        // The errors can be denormal, so a kernel that flushes must stop doing so meanwhile. The first and last steps
+        // are made for flushing `f32` both ways; in the other modes they keep denormals too, and we flush around them.
+        let pauses_inside = denormals == Denormals::Flush && !is_double;
+        let pauses_throughout = denormals != Denormals::Keep && !pauses_inside;
+        if pauses_throughout {
+            if denormals.flushes_inputs() {
+                (a, b) = (flushed(self, a).into(), flushed(self, b).into());
+            }
+            self.set_denormals(node.ty, Denormals::Keep);
+        }
         let scale = pick(Op::v_div_scale_f32, Op::v_div_scale_f64);
         let [divisor, _] = self.e.alu_with(scale, &[b, b, a], Mods::default());
         let [dividend, was_scaled] = self.e.alu_with(scale, &[a, b, a], Mods::default());
         let mut inverse = self.e.alu_with(pick(Op::v_rcp_f32, Op::v_rcp_f64), &[divisor.into()], Mods::default())[0];
 
-        let flushes = self.job.mode.flush_denormals && !is_double;
-        self.keep_denormals(flushes, true);
+        if pauses_inside {
+            self.set_denormals(node.ty, Denormals::Keep);
+        }
         let fma = pick(Op::v_fma_f32, Op::v_fma_f64);
         // What is left of `whole` after `divisor * factor`.
         let error = |this: &mut Self, factor: Operand, whole: Source| {
@@ -48,28 +65,37 @@ impl Selector<'_> {
             quotient = correct(self, left, inverse, quotient);
         }
         let left = error(self, quotient, dividend.into());
-        self.keep_denormals(flushes, false);
+        if pauses_inside {
+            self.set_denormals(node.ty, denormals);
+        }
 
         let sources = [left.into(), inverse.into(), quotient.into()];
         let mut last = self.e.prepare(pick(Op::v_div_fmas_f32, Op::v_div_fmas_f64), &sources, Mods::default());
         last.srcs[3] = was_scaled;
         let quotient = self.e.push(last);
         let fixup = pick(Op::v_div_fixup_f32, Op::v_div_fixup_f64);
-        let [result, _] = self.e.alu_with(fixup, &[quotient.into(), b, a], Mods::default());
+        let [mut result, _] = self.e.alu_with(fixup, &[quotient.into(), b, a], Mods::default());
+        if pauses_throughout {
+            self.set_denormals(node.ty, denormals);
+            if denormals.flushes_outputs() {
+                result = flushed(self, result.into());
+            }
+        }
         self.e.words_of(result)
     }
 
-    /// The errors can be denormal, so a kernel that flushes them must stop doing so meanwhile.
-    fn keep_denormals(&mut self, kernel_flushes: bool, keep: bool) {
-        if !kernel_flushes {
-            return;
-        }
-        let bits = if keep { 3 } else { 0 };
+    /// Changes what the hardware does with denormals of `ty`.
+    fn set_denormals(&mut self, ty: Type, denormals: Denormals) {
+        let own = self.job.mode.floats;
+        let (floats, field) = match ty {
+            Type::F32 => (FloatMode { f32: denormals, ..own }, F32_DENORMAL_BITS),
+            _ => (FloatMode { f16_f64: denormals, ..own }, F64_DENORMAL_BITS),
+        };
+        let bits = |denormals| denormal_mode(denormals) as u16;
         let (op, srcs, imm) = if self.e.target.generation() >= Generation::Gfx10 {
-            // It sets the bits for f16 and f64 too, which are always kept.
-            (Op::s_denorm_mode, Operand::None, 12 | bits)
+            (Op::s_denorm_mode, Operand::None, bits(floats.f16_f64) << 2 | bits(floats.f32))
         } else {
-            (Op::s_setreg_imm32_b32, isa::Operand::Literal(bits.into()).into(), F32_DENORMAL_BITS)
+            (Op::s_setreg_imm32_b32, isa::Operand::Literal(bits(denormals).into()).into(), field)
         };
         self.e.push(Inst { mods: Mods { imm, ..Mods::default() }, ..Inst::new(op, &[], &[srcs]) });
     }

@@ -1,13 +1,13 @@
 //! Floating-point operations of the IR, on scalars. Negations and absolute values fold into their users.
 
-use amdc_ir::{self as ir, Node, Result, Scalar, Type, Value};
+use amdc_ir::{self as ir, Denormals, Node, Result, Scalar, Type, Value};
 use amdc_isa::{Cond, Generation, Mods, Number, Op};
 use smallvec::{SmallVec, smallvec};
 
 use super::Selector;
 use super::condition::{Bool, Holder, Recipe};
 use super::values::Words;
-use super::word::{Origin, Source, Word};
+use super::word::{Origin, Source, Word, pair_of};
 use crate::mir::Operand;
 
 /// The instructions for `f16`, `f32` and `f64`.
@@ -124,7 +124,7 @@ impl Selector<'_> {
             ir::Op::Canonicalize => self.signed_sources(&[node.args[0]; 2]),
             _ => self.signed_sources(&node.args),
         };
-        if node.ty == Type::F32 && self.extremes_need_flushing() {
+        if self.extremes_need_flushing(node.ty) {
             op = self.flush_for_extremes(op, node, &mut signed);
         }
         match (op, signed.sources.get(1)) {
@@ -135,7 +135,9 @@ impl Selector<'_> {
             }
             // It rounds twice and flushes denormals, and where `fma` is slow that is worth having.
             (Op::v_fma_f32, _)
-                if node.op == ir::Op::Fmuladd && self.job.mode.flush_denormals && !self.e.target.has_fast_fma_f32() =>
+                if node.op == ir::Op::Fmuladd
+                    && self.job.mode.floats.f32 == Denormals::Flush
+                    && !self.e.target.has_fast_fma_f32() =>
             {
                 op = Op::v_mad_f32;
             }
@@ -146,7 +148,7 @@ impl Selector<'_> {
         if op.zeroes_high_half(self.e.target) {
             self.e.note(words[0], 0xffff_0000, 1);
         }
-        if op == Op::v_med3_f32 && self.extremes_need_flushing() {
+        if op == Op::v_med3_f32 && self.extremes_need_flushing(Type::F32) {
             words[0] = self.e.word(Op::v_mul_f32, &[1f32.to_bits().into(), words[0].into()]);
         }
         if op == Op::v_frexp_exp_i16_f16 {
@@ -156,29 +158,34 @@ impl Selector<'_> {
     }
 
     /// gfx8's minimum, maximum and median ignore the denormal mode, so a multiplication by 1 has to do the flushing.
-    pub fn extremes_need_flushing(&self) -> bool {
-        self.job.mode.flush_denormals && self.e.target.generation() == Generation::Gfx8
+    pub fn extremes_need_flushing(&self, ty: Type) -> bool {
+        self.e.target.generation() == Generation::Gfx8 && self.job.mode.floats.denormals(ty) != Denormals::Keep
     }
 
     fn flush_for_extremes(&mut self, op: Op, node: &Node, signed: &mut Signed) -> Op {
         use ir::Op::*;
-        let one = Source::from(1f32.to_bits());
+        let (multiply, one) = match node.ty {
+            Type::F16 => (Op::v_mul_f16, Source::from(0x3c00)),
+            Type::F32 => (Op::v_mul_f32, 1f32.to_bits().into()),
+            _ => (Op::v_mul_f64, pair_of(1f64.to_bits()).into()),
+        };
+        let flushes_results = self.job.mode.floats.denormals(node.ty).flushes_outputs();
         if node.op == Canonicalize {
             signed.sources[0] = one;
             (signed.mods.neg, signed.mods.abs) = (signed.mods.neg & 2, signed.mods.abs & 2);
-            return Op::v_mul_f32;
+            return multiply;
         }
         for (slot, &arg) in node.args.iter().enumerate().filter(|_| matches!(node.op, Fmin | Fmax)) {
             let is_flushed = match (signed.sources[slot], self.function[self.strip_signs(arg).0].op) {
-                (Source::Word(Word::Const(bits)), _) => !f32::from_bits(bits).is_subnormal(),
+                (Source::Word(Word::Const(bits)), _) if node.ty == Type::F32 => !f32::from_bits(bits).is_subnormal(),
                 (
                     _,
                     Fadd | Fsub | Fmul | Fdiv | Fma | Fmuladd | Fmin | Fmax | Canonicalize | Fconvert | Uitofp | Sitofp,
-                ) => true,
+                ) => flushes_results,
                 _ => false,
             };
             if !is_flushed {
-                signed.sources[slot] = self.e.word(Op::v_mul_f32, &[one, signed.sources[slot]]).into();
+                signed.sources[slot] = self.e.alu(multiply, &[one, signed.sources[slot]]).into();
             }
         }
         op
@@ -246,13 +253,16 @@ impl Selector<'_> {
     /// `f32` arithmetic that widens its `f16` operands itself.
     fn mixed_precision(&mut self, node: &Node) -> Option<Word> {
         let op = match node.op {
-            _ if node.ty != Type::F32 => return None,
+            // The manuals do not say that these instructions flush what they widen.
+            _ if node.ty != Type::F32 || self.job.mode.floats.f16_f64.flushes_inputs() => return None,
             ir::Op::Fadd | ir::Op::Fsub | ir::Op::Fmul | ir::Op::Fma | ir::Op::Fmuladd
                 if self.e.target.has_fma_mix() =>
             {
                 Op::v_fma_mix_f32
             }
-            ir::Op::Fmuladd if self.e.target.has_mad_mix() && self.job.mode.flush_denormals => Op::v_mad_mix_f32,
+            ir::Op::Fmuladd if self.e.target.has_mad_mix() && self.job.mode.floats.f32 == Denormals::Flush => {
+                Op::v_mad_mix_f32
+            }
             _ => return None,
         };
         let widened = |&arg: &Value| {

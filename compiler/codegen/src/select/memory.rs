@@ -134,7 +134,9 @@ impl Selector<'_> {
         let node = plan.node;
         let Some(kind) = atomic_kind(node.op, node.ty) else { return self.unsupported(node) };
         let mut inst = self.access_inst(plan, kind, 0)?;
-        let operands: SmallVec<[Words; 2]> = node.args[1..].iter().rev().map(|&arg| self.words(arg)).collect();
+        let is_buffer = node.op.takes_descriptor();
+        let operands: SmallVec<[Words; 2]> =
+            node.args[if is_buffer { 3 } else { 1 }..].iter().rev().map(|&arg| self.words(arg)).collect();
         if let [new, expected] = &operands[..]
             && plan.format == Format::Ds
         {
@@ -147,6 +149,9 @@ impl Selector<'_> {
             Some(op) => inst.kind = crate::mir::Kind::Op(op),
             None => inst.defs[0] = self.e.kernel.new_operand(Bank::Vector, dwords(node.ty) as u32),
         }
+        if is_buffer && returns {
+            inst.old = inst.srcs[slot::DATA];
+        }
         Ok(match self.e.push(inst) {
             Operand::None => smallvec::smallvec![Word::Undef; dwords(node.ty)],
             result => self.e.words_of(result),
@@ -155,7 +160,7 @@ impl Selector<'_> {
 }
 
 fn atomic_kind(op: ir::Op, ty: Type) -> Option<Kind> {
-    let combine = if let ir::Op::Atomic(rmw) = op { Some(rmw.combine) } else { None };
+    let combine = if let ir::Op::Atomic(rmw) | ir::Op::BufferAtomic(rmw) = op { Some(rmw.combine) } else { None };
     let number = match (combine, ty.scalar(), ty.bits()) {
         (Some(Combine::Fadd | Combine::Fmin | Combine::Fmax), lane, bits) => match (lane, bits) {
             (Scalar::F32, 32) => Number::F32,

@@ -14,10 +14,12 @@ mod bytes;
 mod condition;
 mod control;
 mod divide;
+mod effects;
 mod emitter;
 mod float;
 mod integer;
 mod memory;
+mod nulls;
 mod packed;
 mod placement;
 mod regions;
@@ -28,10 +30,10 @@ mod wide;
 mod word;
 
 use amdc_ir::{self as ir, Error, Function, Module, Node, Op, Result, Value};
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 
 use crate::abi::Mode;
-use crate::mir::{DeadCode, Inst, Kernel, Kind, Reg};
+use crate::mir::{DeadCode, Kernel, Reg};
 use crate::shape::Shape;
 use crate::simplify::Facts;
 use emitter::Emitter;
@@ -77,6 +79,7 @@ impl Selection {
             values: &mut self.values,
             arguments: arguments::Arguments::default(),
             placement,
+            nullable: None,
             job,
         };
         selector.e.reserve(job.function.values.len());
@@ -105,6 +108,8 @@ struct Selector<'a> {
     values: &'a mut values::Table,
     arguments: arguments::Arguments,
     placement: placement::Placement,
+    /// Found when the first cast asks.
+    nullable: Option<EntitySet<Value>>,
 }
 
 impl Selector<'_> {
@@ -113,7 +118,9 @@ impl Selector<'_> {
         let node = &self.function[value];
         let first_new = self.e.kernel.reg_count();
         let result = match node.op {
-            Icmp(_) | Fcmp(_) | Fclass | InSpace(_) | And | Or | Xor | Select | PerLane if node.ty.is_bool() => {
+            Icmp(_) | Fcmp(_) | Fclass | InSpace(_) | And | Or | Xor | Select | Opaque | PerLane
+                if node.ty.is_bool() =>
+            {
                 let result = self.select_bool(node)?;
                 self.define_bool(value, result);
                 return Ok(());
@@ -127,13 +134,14 @@ impl Selector<'_> {
             Iadd | Isub | Imul | Umulhi | Smulhi | And | Or | Xor | Shl | Ushr | Sshr | Fshr | Umin | Umax | Smin
             | Smax | Iabs | UaddSat | SaddSat | UsubSat | SsubSat | Clz | Ctz | Popcount | Bitreverse | Bswap
             | Zext | Sext | PtrAdd => self.select_integer(value, node)?,
-            Trunc | Bitcast | Select | Vector | Extract | PerLane => self.select_move(node)?,
-            Load(_) | Store(_) | Atomic(_) | Cmpxchg(_) | BufferLoad(_) | BufferStore(_) => {
-                self.select_access(value, node)?
-            }
+            Trunc | Bitcast | Select | Vector | Extract | Opaque | PerLane => self.select_move(node)?,
+            Load(_) | Store(_) | Atomic(_) | Cmpxchg(_) | BufferLoad(_) | BufferStore(_) | BufferAtomic(_)
+            | BufferCmpxchg(_) => self.select_access(value, node)?,
             SpaceCast | MakeBuffer | ImageLoad | ImageStore => self.select_resource(node)?,
-            Fence(_) | Barrier | Trap | Sleep(_) | GwsInit | Clock => self.select_effect(node),
-            LocalId(_) | GroupId(_) | KernargPtr | HiddenArgsPtr | DispatchPtr => self.select_input(node),
+            Fence(_) | Barrier | Trap | EndWave | Sleep(_) | GwsInit | Clock | HardwareRegister(_) => {
+                self.select_effect(node)?
+            }
+            LocalId(_) | GroupId(_) | WaveId | KernargPtr | HiddenArgsPtr | DispatchPtr => self.select_input(node),
             LaneId | Ballot | BroadcastFirst | Broadcast | Shuffle | Reduce(_) | Scan(_) => self.select_wave(node)?,
             _ => self.select_float(node)?,
         };
@@ -141,40 +149,8 @@ impl Selector<'_> {
         Ok(())
     }
 
-    fn select_effect(&mut self, node: &Node) -> values::Words {
-        use amdc_isa::Op as Machine;
-        let with_imm = |op, defs: &[_], imm| Inst {
-            mods: amdc_isa::Mods { imm, ..Default::default() },
-            ..Inst::new(op, defs, &[])
-        };
-        let inst = match node.op {
-            Op::Fence(fence) => Inst::of_kind(Kind::Fence(fence), &[], &[]),
-            Op::Sleep(time) => with_imm(Machine::s_sleep, &[], time.into()),
-            Op::Trap => with_imm(Machine::s_trap, &[], TRAP_ID),
-            Op::GwsInit => {
-                let count = self.word(node.args[0]);
-                Inst::of_kind(Kind::GwsInit, &[], &[self.e.vgprs(&[count])])
-            }
-            Op::Clock => {
-                let ticks = self.e.kernel.new_operand(crate::mir::Bank::Scalar, 2);
-                match self.e.has(Machine::s_sendmsg_rtn_b64) {
-                    true => with_imm(Machine::s_sendmsg_rtn_b64, &[ticks], GET_REALTIME),
-                    false => Inst::new(Machine::s_memtime, &[ticks], &[]),
-                }
-            }
-            _ => Inst::of_kind(Kind::Barrier, &[], &[]),
-        };
-        let result = self.e.push(inst);
-        self.e.words_of(result)
-    }
-
     fn unsupported<T>(&self, node: &Node) -> Result<T> {
         let ty = node.args.first().filter(|_| node.ty == ir::Type::VOID).map_or(node.ty, |&arg| self.function.ty(arg));
         Err(Error::new(node.pos, format!("`{}` on {ty} is not supported on {}", node.op.name(), self.e.target.name())))
     }
 }
-
-/// The trap that the HSA runtime ends a launch for.
-const TRAP_ID: u16 = 2;
-/// The message that asks for the real-time counter.
-const GET_REALTIME: u16 = 0x83;

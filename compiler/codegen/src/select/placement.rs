@@ -1,6 +1,6 @@
 //! Gives stack slots, LDS variables and constant data their addresses. Only those in use get one.
 
-use amdc_ir::{Contents, Error, GlobalId, Module, Node, Op, Result, Slot, Value};
+use amdc_ir::{Contents, Error, Global, GlobalId, Module, Node, Op, Result, Slot, Value};
 use cranelift_entity::SecondaryMap;
 use smallvec::smallvec;
 
@@ -18,6 +18,15 @@ pub struct ConstantData {
 }
 
 impl ConstantData {
+    /// Places all that the host may fill, used or not, and gives each with its offset and size.
+    pub fn exports<'m>(&mut self, module: &'m Module) -> Vec<(&'m Global, u32, u32)> {
+        let export = |(id, global): (GlobalId, &'m Global)| match &global.contents {
+            Contents::Extern(bytes) => Some((global, self.place(module, id, bytes), bytes.len() as u32)),
+            _ => None,
+        };
+        module.globals.iter().filter_map(export).collect()
+    }
+
     fn place(&mut self, module: &Module, global: GlobalId, contents: &[u8]) -> u32 {
         *self.offsets[global].get_or_insert_with(|| {
             // Scalar loads read whole dwords.
@@ -74,6 +83,8 @@ impl Placement {
             block.insts.iter().for_each(|&inst| function[inst].args.iter().copied().for_each(&mut place));
             block.terminator.uses().for_each(&mut place);
         }
+        // An atomic on a byte works on the dword around it.
+        lds = lds.next_multiple_of(4);
         // Variables without a size all name the LDS that the launch adds after the rest.
         if let Some(align) = dynamic.iter().map(|&id| module.globals[id].align).max() {
             let start = take(&mut lds, 0, align);

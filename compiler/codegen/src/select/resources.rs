@@ -6,6 +6,7 @@ use smallvec::smallvec;
 
 use super::Selector;
 use super::condition::Bool;
+use super::nulls::nullable;
 use super::values::Words;
 use super::word::{Word, pair_of};
 use crate::mir::{Bank, Inst, Memory};
@@ -48,16 +49,22 @@ impl Selector<'_> {
         self.e.compare(IntCond::Eq, high, aperture, 32)
     }
 
+    fn may_be_null(&mut self, pointer: Value) -> bool {
+        self.nullable.get_or_insert_with(|| nullable(self.function, &self.job.shape.layout)).contains(pointer)
+    }
+
     fn cast_pointer(&mut self, node: &Node) -> Words {
         let words = self.words(node.args[0]);
         let small_null = Word::Const(u32::MAX);
         match (self.function.ty(node.args[0]).space(), &words[..], node.ty.bits()) {
             (Some(from), &[offset], 64) => {
                 self.e.kernel.flat_scratch |= from == Space::Private;
-                let flat = [offset, self.aperture(from)];
-                let is_null = match self.e.zeros(offset) {
-                    0 => self.e.compare(IntCond::Eq, offset, small_null, 32),
-                    _ => Bool::constant(false),
+                // Offsets are signed, so that a pointer just before an object at 0 is just below it as a flat one too.
+                let (aperture, borrow) = (self.aperture(from), self.e.sign_of(offset));
+                let flat = [offset, self.e.add(aperture, borrow)];
+                let is_null = match self.e.zeros(offset) == 0 && self.may_be_null(node.args[0]) {
+                    true => self.e.compare(IntCond::Eq, offset, small_null, 32),
+                    false => Bool::constant(false),
                 };
                 self.e.choose(is_null, &pair_of(0), &flat)
             }

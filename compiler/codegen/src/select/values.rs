@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Selector;
 use super::condition::{Bool, Holder};
-use super::word::{Pair, Word, low_mask, pair_of};
+use super::word::{Origin, Pair, Word, low_mask, pair_of};
 use crate::mir::Bank;
 use crate::shape::{Class, Layout};
 
@@ -210,6 +210,7 @@ impl Selector<'_> {
         }
         let args: SmallVec<[Bool; 3]> = node.args.iter().map(|&arg| self.bool(arg)).collect();
         Ok(match node.op {
+            Op::Opaque => args[0],
             Op::And => self.e.and_bools(args[0], args[1]),
             Op::Or => self.e.or_bools(args[0], args[1]),
             Op::Xor => self.e.xor_bools(args[0], args[1]),
@@ -226,7 +227,7 @@ impl Selector<'_> {
 
     pub fn select_move(&mut self, node: &Node) -> Result<Words> {
         let bits = node.ty.lane_bits();
-        Ok(match node.op {
+        let mut words: Words = match node.op {
             Op::Select => {
                 let (condition, yes, no) =
                     (self.bool(node.args[0]), self.words(node.args[1]), self.words(node.args[2]));
@@ -248,9 +249,22 @@ impl Selector<'_> {
                 }
             }
             Op::PerLane => self.words(node.args[0]).into_iter().map(|word| self.per_lane(word)).collect(),
+            Op::Opaque => self.words(node.args[0]).into_iter().map(|word| self.opaque(word)).collect(),
             _ if node.ty.is_bool() || node.ty.is_vector() && node.op == Op::Trunc => return self.unsupported(node),
             _ => self.words(node.args[0])[..dwords(node.ty)].into(),
-        })
+        };
+        // An undefined dword reads as 0 by itself and as anything in a tuple, but the uses of a scalar must agree.
+        if !node.ty.is_vector() {
+            words.iter_mut().filter(|word| **word == Word::Undef).for_each(|word| *word = Word::ZERO);
+        }
+        Ok(words)
+    }
+
+    /// A copy of which nothing is known.
+    fn opaque(&mut self, word: Word) -> Word {
+        let copy = self.e.fresh_copy(if self.e.is_scalar(word) { Bank::Scalar } else { Bank::Vector }, word);
+        self.e.tables.facts[copy].origin = Origin::Unknown;
+        Word::Reg(copy)
     }
 
     fn per_lane(&mut self, word: Word) -> Word {

@@ -42,7 +42,7 @@ impl Selector<'_> {
         let step = combining_op(combine, self.e.target).filter(|_| matches!(node.ty, Type::I32 | Type::F32));
         let Some((op, identity)) = step else { return self.unsupported(node) };
         let mut word = self.word(node.args[0]);
-        if matches!(combine, Combine::Fmin | Combine::Fmax) && self.extremes_need_flushing() {
+        if matches!(combine, Combine::Fmin | Combine::Fmax) && self.extremes_need_flushing(node.ty) {
             word = self.e.word(Op::v_mul_f32, &[1f32.to_bits().into(), word.into()]);
         }
         Ok(smallvec![self.e.scan(op, identity, word, matches!(node.op, ir::Op::Reduce(_)))])

@@ -13,7 +13,7 @@ use crate::mir::{Block, InstId, Operand, Reg};
 pub enum Word {
     Reg(Reg),
     Const(u32),
-    /// A trap register that holds a workgroup id.
+    /// A trap register that holds the id of a workgroup or a wave.
     Ttmp(u8),
     Undef,
 }

@@ -63,12 +63,18 @@ pub(super) fn aperture(space: Space) -> u64 {
 }
 
 pub(super) fn cast(from: Space, to: Space, pointer: u64) -> u64 {
-    if pointer == from.null() { to.null() } else { pointer | aperture(from) << 32 }
+    match from.pointer_bits() {
+        _ if pointer == from.null() => to.null(),
+        32 => (aperture(from) << 32).wrapping_add_signed((pointer as i32).into()),
+        _ => pointer,
+    }
 }
 
-/// The space and address that a flat pointer stands for.
+/// The space and address that a flat pointer stands for. Offsets into the two small spaces are signed.
 pub(super) fn resolve(pointer: u64) -> (Space, u64) {
-    let small = [Space::Local, Space::Private].into_iter().find(|&space| pointer >> 32 == aperture(space));
+    let small = [Space::Local, Space::Private]
+        .into_iter()
+        .find(|&space| pointer.wrapping_add(1 << 31) >> 32 == aperture(space));
     small.map_or((Space::Global, pointer), |space| (space, pointer & u64::from(u32::MAX)))
 }
 

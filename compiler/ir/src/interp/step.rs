@@ -5,7 +5,7 @@ use super::plan::words;
 use super::wave::Runner;
 use super::{Outcome, floats, integers, lanes};
 use crate::float::{infinity, quiet_bit};
-use crate::{Combine, Flags, Node, Op, Result, Space, Type, Value};
+use crate::{Combine, Denormals, Flags, FloatMode, Node, Op, Result, Space, Type, Value};
 
 /// The bytes of the largest value.
 pub(super) const MOST_BYTES: usize = 128;
@@ -23,9 +23,9 @@ impl Runner<'_, '_, '_> {
             Trap => return Err(self.fault(self.first_lane(), "reached `trap`")),
             Fence(_) | GwsInit => {}
             Sleep(_) => self.machine.polled = true,
-            HardwareRegister(_) => {
-                let open = Outcome::exact(0).unless(true, "only a GPU has hardware registers");
-                let bits = self.settle(self.first_lane(), node.ty, open);
+            HardwareRegister(field) => {
+                let outcome = hardware_register(field, self.machine.launch.float_mode);
+                let bits = self.settle(self.first_lane(), node.ty, outcome);
                 lanes(self.active).for_each(|lane| self.set(result, lane, bits));
             }
             op if op.reads_memory() || op.writes_memory() => {
@@ -232,6 +232,19 @@ impl Runner<'_, '_, '_> {
             self.set(register + word, lane, little_endian(chunk));
         }
     }
+}
+
+/// Of all that `s_getreg_b32` reads, only the float settings in the mode register are the same on every GPU.
+fn hardware_register(field: u16, floats: FloatMode) -> Outcome {
+    const MODE: u16 = 1;
+    const FLOAT_SETTINGS: u64 = 0xff | 1 << 23;
+    let kept =
+        |denormals: Denormals| u64::from(!denormals.flushes_inputs()) | u64::from(!denormals.flushes_outputs()) << 1;
+    let mode = kept(floats.f32) << 4 | kept(floats.f16_f64) << 6 | u64::from(floats.saturate_f16) << 23;
+    let (register, first, mask) = (field & 63, field >> 6 & 31, (2 << (field >> 11)) - 1);
+    let bits = if register == MODE { mode >> first & mask } else { 0 };
+    Outcome::exact(bits)
+        .unless(register != MODE || mask << first & !FLOAT_SETTINGS != 0, "only a GPU has this register")
 }
 
 pub(super) fn little_endian(bytes: &[u8]) -> u64 {

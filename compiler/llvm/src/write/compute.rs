@@ -77,6 +77,7 @@ fn spelling(op: Op) -> Spelling {
         Op::TrigPreop => Hardware("trig.preop"),
         Op::Barrier => Fixed("amdgcn.s.barrier"),
         Op::Trap => Fixed("trap"),
+        Op::EndWave => Fixed("amdgcn.endpgm"),
         Op::Clock => Fixed("readcyclecounter"),
         Op::WaveSize => Fixed("amdgcn.wavefrontsize"),
         Op::Ballot => Intrinsic("amdgcn.ballot"),
@@ -184,6 +185,14 @@ impl Writer<'_, '_> {
             }
             (Op::Fconvert, [a]) => self.cast(if a.ty.bits() < ty.bits() { "fpext" } else { "fptrunc" }, a, ty),
             (Op::Bitcast | Op::PerLane, [a]) => self.reinterpret(a, ty),
+            (Op::Freeze, [a]) => self.emit(ty, format!("freeze {a}")),
+            (Op::Opaque, [a]) => {
+                let frozen = self.emit(ty, format!("freeze {a}"));
+                self.per_word(&frozen, |writer, word| {
+                    writer.emit(word.ty, format!("call i32 asm \"\", \"=v,0\"({word})"))
+                })
+            }
+            (Op::HardwareRegister(field), _) => self.intrinsic("amdgcn.s.getreg", &[], ty, &[Term::i32(field.into())]),
             (Op::Icmp(cond), [a, b]) => self.binary(&format!("icmp {cond}"), a, b),
             (Op::Fcmp(cond), [a, b]) => {
                 self.binary(&format!("fcmp{flags} {}", FLOAT_PREDICATES[usize::from(cond.outcomes())]), a, b)
@@ -237,6 +246,21 @@ impl Writer<'_, '_> {
                 let size = self.launch_value(Op::GroupSize(dim));
                 let covered = self.binary("mul", &whole, &size);
                 self.binary("add", &covered, &rest)
+            }
+            Op::WaveId if self.unit.generation() >= 12 => self.intrinsic("amdgcn.wave.id", &[], Type::I32, &[]),
+            Op::WaveId => {
+                let mut item = self.launch_value(Op::LocalId(Dim::Z));
+                for dim in [Dim::Y, Dim::X] {
+                    let [group, size, local] =
+                        [Op::GroupId, Op::GroupSize, Op::LocalId].map(|op| self.launch_value(op(dim)));
+                    let (whole, rest) = (self.hidden_argument(WHOLE_GROUPS, dim), self.hidden_argument(REMAINDER, dim));
+                    let is_whole = self.binary("icmp ult", &group, &whole);
+                    let size = self.select(&is_whole, &size, &rest);
+                    let before = self.binary("mul", &item, &size);
+                    item = self.binary("add", &before, &local);
+                }
+                let lanes = self.intrinsic("amdgcn.wavefrontsize", &[], Type::I32, &[]);
+                self.binary("udiv", &item, &lanes)
             }
             _ => ["amdgcn.mbcnt.lo", "amdgcn.mbcnt.hi"]
                 .into_iter()

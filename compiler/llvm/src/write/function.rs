@@ -7,6 +7,9 @@ use cranelift_entity::SecondaryMap;
 use super::Unit;
 use super::term::{Term, listed, returned, spelled, suffix};
 
+/// `s_setreg`'s name for the bit of the mode register that LLVM has no attribute for.
+const FP16_OVERFLOW_BIT: u64 = 1 | 23 << 6;
+
 pub(super) struct Writer<'a, 'b> {
     pub unit: &'a mut Unit<'b>,
     pub function: &'a Function,
@@ -26,6 +29,9 @@ pub(super) fn body(unit: &mut Unit, function: &Function) -> String {
     let mut writer = Writer { unit, function, text, label, temporaries: 0, results, entries };
     for (slot, data) in &function.slots {
         writer.line(format!("%{slot} = alloca [{} x i8], align {}, addrspace(5)", data.bytes, data.align));
+    }
+    if function.kernel.as_ref().is_some_and(|kernel| kernel.options.saturate_f16 == Some(true)) {
+        writer.intrinsic("amdgcn.s.setreg", &[], Type::VOID, &[Term::i32(FP16_OVERFLOW_BIT), Term::i32(1)]);
     }
     let cfg = Cfg::new(function);
     let blocks: Vec<String> = cfg.order().iter().map(|&block| writer.block(block, &cfg)).collect();

@@ -1,6 +1,8 @@
 //! A function's first line: its parameters, attributes and metadata.
 
-use amdc_ir::{Dim, FuncId, Function, Kernel, KernelOptions, Op, Parameter, Passing, Space};
+use amdc_ir::{
+    Denormals, Dim, FloatMode, FuncId, Function, HiddenArgument, Kernel, KernelOptions, Op, Parameter, Passing, Space,
+};
 
 use super::Unit;
 use super::term::{listed, quoted, returned, spelled};
@@ -26,6 +28,17 @@ const INPUTS: [&str; 17] = [
     "multigrid-sync-arg",
 ];
 
+fn input_of(argument: HiddenArgument) -> &'static str {
+    match argument {
+        HiddenArgument::Hostcall => "hostcall-ptr",
+        HiddenArgument::MultigridSync => "multigrid-sync-arg",
+        HiddenArgument::Heap => "heap-ptr",
+        HiddenArgument::DefaultQueue => "default-queue",
+        HiddenArgument::CompletionAction => "completion-action",
+        _ => "queue-ptr",
+    }
+}
+
 /// A set of [`INPUTS`].
 #[derive(Clone, Copy)]
 pub(super) struct Needs(u32);
@@ -43,7 +56,14 @@ impl Needs {
             }
             match node.op {
                 Op::DispatchPtr => add("dispatch-ptr"),
-                Op::HiddenArgsPtr | Op::GlobalId(_) | Op::GroupSize(_) | Op::GroupCount(_) | Op::GridSize(_) => {
+                Op::WaveId => ["workitem-id-y", "workitem-id-z", "workgroup-id-y", "implicitarg-ptr"]
+                    .into_iter()
+                    .for_each(&mut add),
+                Op::HiddenArgsPtr => {
+                    add("implicitarg-ptr");
+                    HiddenArgument::ALL.iter().for_each(|&argument| add(input_of(argument)));
+                }
+                Op::GlobalId(_) | Op::GroupSize(_) | Op::GroupCount(_) | Op::GridSize(_) => {
                     add("implicitarg-ptr");
                 }
                 // On gfx8 these find the queue and the apertures through the hidden arguments.
@@ -61,7 +81,9 @@ impl Unit<'_> {
     pub(super) fn header(&mut self, id: FuncId, needs_of_callees: Needs) -> String {
         let (function, name) = (&self.module.functions[id], self.function_name(id));
         let needs = Needs::of([function].into_iter()).0 | needs_of_callees.0;
-        let unused = INPUTS.iter().enumerate().filter(|(bit, _)| needs >> bit & 1 == 0);
+        let promised = || function.kernel.iter().flat_map(|kernel| &kernel.never_reads).map(|&it| input_of(it));
+        let is_unused = |&(bit, input): &(usize, &&str)| needs >> bit & 1 == 0 || promised().any(|it| it == *input);
+        let unused = INPUTS.iter().enumerate().filter(is_unused);
         let unused: String = unused.map(|(_, input)| format!(" \"amdgpu-no-{input}\"")).collect();
         let Some(kernel) = &function.kernel else {
             let params =
@@ -94,13 +116,21 @@ impl Unit<'_> {
         let exact = options.group_size.map(|size| size.iter().product::<u32>());
         let group_size =
             exact.map(|size| format!("{size},{size}")).or(options.max_group_size.map(|most| format!("1,{most}")));
-        let denormals = |flush| if flush { "preserve-sign,preserve-sign" } else { "ieee,ieee" }.to_owned();
+        let denormals = |mode: Denormals| {
+            [mode.flushes_outputs(), mode.flushes_inputs()]
+                .map(|flush| if flush { "preserve-sign" } else { "ieee" })
+                .join(",")
+        };
+        // The attribute for all types would count for `f32` too.
+        let states_f32 =
+            options.flush_denormals.is_some() || options.f32_denormals.or(options.f16_f64_denormals).is_some();
         let attributes = [
             ("target-cpu", Some(self.gpu.to_owned())),
             ("target-features", Some(features.join(","))),
             ("amdgpu-flat-work-group-size", group_size),
             ("amdgpu-num-vgpr", options.max_vgprs.map(|count| count.to_string())),
-            ("denormal-fp-math-f32", options.flush_denormals.map(denormals)),
+            ("denormal-fp-math", options.f16_f64_denormals.map(denormals)),
+            ("denormal-fp-math-f32", states_f32.then(|| denormals(FloatMode::default().with(options).f32))),
             ("uniform-work-group-size", options.whole_groups.map(|whole| whole.to_string())),
         ];
         let stated =

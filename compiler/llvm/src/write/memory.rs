@@ -21,6 +21,11 @@ fn synchronised(sync: Sync) -> String {
     format!("{scope} {}", ordering(sync.ordering))
 }
 
+/// `volatile` says all that `coherent` does, and on every GPU alike.
+fn is_volatile(access: Access) -> bool {
+    access.volatile || access.coherent.is_some()
+}
+
 /// What a buffer intrinsic moves a `ty` as, if it can in one piece.
 fn buffer_carrier(ty: Type) -> Option<Type> {
     match ty.bytes() {
@@ -47,6 +52,10 @@ impl Writer<'_, '_> {
             }
             Op::Fence(fence) => self.fence(fence),
             Op::MakeBuffer => self.make_buffer(&args[0], &args[1]),
+            Op::BufferAtomic(rmw) => self.buffer_atomic(Op::Atomic(rmw), ty, args),
+            Op::BufferCmpxchg(access) => self.buffer_atomic(Op::Cmpxchg(access), ty, args),
+            Op::BufferLoad(access) if access.sync.is_some() => self.buffer_atomic(Op::Load(access), ty, args),
+            Op::BufferStore(access) if access.sync.is_some() => self.buffer_atomic(Op::Store(access), ty, args),
             Op::BufferLoad(access) => self.buffer_access(access, ty, args, None),
             Op::BufferStore(access) => self.buffer_access(access, args[3].ty, args, Some(&args[3])),
             Op::ImageLoad => {
@@ -58,19 +67,28 @@ impl Writer<'_, '_> {
                 let types = [texel.ty, Type::I32, Type::IMAGE];
                 self.intrinsic("amdgcn.image.store.2darray", &types, ty, &[&[texel][..], &image(args)].concat())
             }
-            op => self.access(op, op.access().unwrap_or_default(), ty, args),
+            op => self.access(op, ty, &args[0].to_string(), &args[1..]),
         }
     }
 
-    /// A load, a store or an atomic.
-    fn access(&mut self, op: Op, access: Access, ty: Type, args: &[Term]) -> Term {
-        let given = args.get(1).map_or(ty, |value| value.ty);
+    /// Does `op` through a fat pointer, since the buffer intrinsics have no ordering and leave out some updates.
+    fn buffer_atomic(&mut self, op: Op, ty: Type, args: &[Term]) -> Term {
+        const FAT: &str = "ptr addrspace(7)";
+        let offset = self.binary("add", &args[1], &args[2]);
+        let start = self.emit(Type::BUFFER, format!("addrspacecast {} to {FAT}", args[0])).text;
+        let pointer = self.emit(Type::BUFFER, format!("getelementptr i8, {FAT} {start}, {offset}")).text;
+        self.access(op, ty, &format!("{FAT} {pointer}"), &args[3..])
+    }
+
+    /// A load, a store or an atomic. `data` are its operands after the pointer.
+    fn access(&mut self, op: Op, ty: Type, pointer: &str, data: &[Term]) -> Term {
+        let access = op.access().unwrap_or_default();
+        let given = data.first().map_or(ty, |value| value.ty);
         let arithmetic = matches!(op, Op::Atomic(rmw) if rmw.combine != Combine::Xchg);
         let as_int = access.sync.is_some() && !arithmetic && (given.is_vector() || matches!(op, Op::Cmpxchg(_)));
         let moved = Type::int(given.bits()).filter(|_| as_int).unwrap_or(given);
-        let (pointer, values) =
-            (&args[0], Vec::from_iter(args[1..].iter().map(|value| self.reinterpret(value, moved))));
-        let volatile = if access.volatile { " volatile" } else { "" };
+        let values = Vec::from_iter(data.iter().map(|value| self.reinterpret(value, moved)));
+        let volatile = if is_volatile(access) { " volatile" } else { "" };
         let (atomic, sync) = access.sync.map_or(("", String::new()), |sync| (" atomic", synchronised(sync)));
         let trailer = self.trailer(op, access);
         let result = match op {
@@ -140,7 +158,8 @@ impl Writer<'_, '_> {
     /// Loads a `ty`, or stores `value`. `place` starts with the buffer and the two offsets.
     fn buffer_access(&mut self, access: Access, ty: Type, place: &[Term], value: Option<&Term>) -> Term {
         let Some(carrier) = buffer_carrier(ty) else { return self.buffer_access_by_lane(access, ty, place, value) };
-        let policy = Term::i32(u64::from(access.volatile) << 31 | u64::from(access.nontemporal) << 1);
+        let streaming_bit = u32::from(self.unit.generation() < 12);
+        let policy = Term::i32(u64::from(is_volatile(access)) << 31 | u64::from(access.nontemporal) << streaming_bit);
         let mut args = [&place[..3], &[policy]].concat();
         if let Some(value) = value {
             args.insert(0, self.reinterpret(value, carrier));

@@ -12,7 +12,7 @@ mod wave;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use amdc_ir::{Contents, Error, FuncId, GlobalId, Module, Result};
+use amdc_ir::{Contents, Error, FuncId, Global, GlobalId, Module, Result};
 
 use self::term::quoted;
 
@@ -30,8 +30,10 @@ pub fn export_some(
     target: Option<&str>,
     keeps: impl Fn(&amdc_ir::Function) -> bool,
 ) -> Result<String> {
-    if let Some((_, kernel)) = module.kernels().find(|(_, kernel)| kernel.name.starts_with("llvm.")) {
-        return Err(Error::new(kernel.pos, "LLVM keeps the names that start with `llvm.` for itself"));
+    let externs = module.globals.values().filter(|global| is_extern(global)).map(|global| (&global.name, global.pos));
+    let mut symbols = module.kernels().map(|(_, kernel)| (&kernel.name, kernel.pos)).chain(externs);
+    if let Some((_, pos)) = symbols.find(|(name, _)| name.starts_with("llvm.")) {
+        return Err(Error::new(pos, "LLVM keeps the names that start with `llvm.` for itself"));
     }
     let id = target.or(module.target.as_deref()).and_then(|id| Some(&id[id.find("gfx")?..])).unwrap_or_default();
     let (gpu, settings) = id.split_once(':').unwrap_or((id, ""));
@@ -39,7 +41,11 @@ pub fn export_some(
     let mut text = String::from("target triple = \"amdgcn-amd-amdhsa\"\n\n");
     for (id, global) in &module.globals {
         let contents = match &global.contents {
-            Contents::Data(bytes) | Contents::Extern(bytes) => {
+            Contents::Extern(bytes) => {
+                let ty = format!("[{} x i8]", bytes.len());
+                format!("protected addrspace(4) externally_initialized constant {ty} c{}", quoted(bytes))
+            }
+            Contents::Data(bytes) => {
                 format!("internal addrspace(4) constant [{} x i8] c{}", bytes.len(), quoted(bytes))
             }
             Contents::Lds(0) => "external addrspace(3) global [0 x i8]".into(),
@@ -58,6 +64,10 @@ pub fn export_some(
     let nodes: BTreeMap<_, _> = unit.metadata.iter().map(|(node, number)| (number, node)).collect();
     text.extend(nodes.iter().map(|(number, node)| format!("!{number} = {node}\n")));
     Ok(text)
+}
+
+fn is_extern(global: &Global) -> bool {
+    matches!(global.contents, Contents::Extern(_))
 }
 
 /// What all functions of the text share.
@@ -94,7 +104,9 @@ impl Unit<'_> {
     }
 
     fn global_name(&self, id: GlobalId) -> String {
-        format!("@{}", quoted(format!("amdc.{id}.{}", self.module.globals[id].name).as_bytes()))
+        let global = &self.module.globals[id];
+        let prefix = if is_extern(global) { String::new() } else { format!("amdc.{id}.") };
+        format!("@{}", quoted((prefix + &global.name).as_bytes()))
     }
 
     fn function_name(&self, id: FuncId) -> String {

@@ -58,7 +58,7 @@ impl Writer<'_, '_> {
     }
 
     /// Sends each 32 bits of `a` through `fetch`.
-    fn per_word(&mut self, a: &Term, mut fetch: impl FnMut(&mut Self, Term) -> Term) -> Term {
+    pub(super) fn per_word(&mut self, a: &Term, mut fetch: impl FnMut(&mut Self, Term) -> Term) -> Term {
         if a.ty.is_bool() || !a.ty.bits().is_multiple_of(32) {
             return self.per_lane(std::slice::from_ref(a), |writer, lanes| {
                 let (ty, bits) = (lanes[0].ty, writer.reinterpret(&lanes[0], lanes[0].ty.as_int()));
