@@ -3,6 +3,7 @@
 mod count;
 mod header;
 mod judges;
+mod quality;
 mod suite;
 
 use std::path::{Path, PathBuf};
@@ -11,9 +12,14 @@ use std::sync::{Arc, Mutex};
 
 use libtest_mimic::{Arguments, Trial};
 
-/// What earlier releases wrote, the examples and the self test's kernels are filetests too.
-const FOLDERS: [(&str, &str); 4] =
-    [("cases", ""), ("stored", "stored/"), ("../examples", "examples/"), ("../runtime/harness/selftest", "selftest/")];
+/// The quality table's kernels, what earlier releases wrote, the examples and the self test's kernels are filetests too.
+const FOLDERS: [(&str, &str); 5] = [
+    ("cases", ""),
+    ("quality", "quality/"),
+    ("stored", "stored/"),
+    ("../examples", "examples/"),
+    ("../runtime/harness/selftest", "selftest/"),
+];
 
 fn files_in(folder: &Path) -> Vec<PathBuf> {
     let entries = folder.read_dir().unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
@@ -39,6 +45,7 @@ fn main() -> ExitCode {
             trials.push(Trial::test(name.clone(), move || Ok(suite::check(&name, &path, &exhibits)?)));
         }
     }
+    trials.push(Trial::test("quality/table", || Ok(quality::check().map_err(|error| error.report())?)));
     let conclusion = libtest_mimic::run(&Arguments::from_args(), trials);
     let objections = judges::objections(&exhibits.lock().expect("nothing panics under the lock"));
     for objection in &objections {

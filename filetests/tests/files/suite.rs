@@ -17,6 +17,8 @@ struct Suite<'a> {
     path: &'a Path,
     header: Header,
     compiler: Compiler,
+    /// What each machine's compilation gave, which the snapshots, runs and counts share.
+    compiled: Vec<(Machine, Result<CodeObject>)>,
     /// The interpreter's results, by a case's line and the wave size.
     interpreted: HashMap<(usize, u32), Result<Results>>,
     /// Each failure, with the places where it was seen.
@@ -28,8 +30,15 @@ pub fn check(name: &str, path: &Path, exhibits: &Mutex<Vec<Exhibit>>) -> Result<
     let text = std::fs::read_to_string(path).map_err(|error| error.to_string())?;
     let header = Header::read(&text).map_err(|error| error.report())?;
     let program = source_of(name, &text).map_err(|error| error.report())?.parse();
-    let mut suite =
-        Suite { name, path, header, compiler: Compiler::new(), interpreted: HashMap::new(), failures: Vec::new() };
+    let mut suite = Suite {
+        name,
+        path,
+        header,
+        compiler: Compiler::new(),
+        compiled: Vec::new(),
+        interpreted: HashMap::new(),
+        failures: Vec::new(),
+    };
 
     let snapshots = std::mem::take(&mut suite.header.snapshots);
     for snapshot in &snapshots {
@@ -59,8 +68,13 @@ impl Suite<'_> {
         None
     }
 
-    fn compile(&self, program: &Program, machine: Machine) -> Result<CodeObject> {
-        self.compiler.compile(program, machine.target, &self.header.options(machine))
+    fn compile(&mut self, program: &Program, machine: Machine) -> Result<CodeObject> {
+        if let Some((_, code)) = self.compiled.iter().find(|(other, _)| *other == machine) {
+            return code.clone();
+        }
+        let code = self.compiler.compile(program, machine.target, &self.header.options(machine));
+        self.compiled.push((machine, code.clone()));
+        code
     }
 
     fn program(&mut self, program: &Program) -> Vec<Exhibit> {
@@ -111,7 +125,7 @@ impl Suite<'_> {
         results.clone().map(Some).map_err(|error| in_case(case, error))
     }
 
-    fn snapshot(&self, snapshot: &Snapshot, program: &Result<Program>) -> Result<()> {
+    fn snapshot(&mut self, snapshot: &Snapshot, program: &Result<Program>) -> Result<()> {
         let (suffix, text) = match *snapshot {
             Snapshot::Ir => ("ir".to_owned(), program.clone()?.to_string()),
             Snapshot::After(ref pass, machine) => {
@@ -130,15 +144,20 @@ impl Suite<'_> {
                 (format!("error-{machine}"), error.ok_or_else(|| Error::new("it compiles without an error"))?.report())
             }
         };
-        let mut settings = insta::Settings::clone_current();
-        settings.set_snapshot_path(self.path.with_file_name("snapshots"));
-        settings.set_snapshot_suffix(suffix.replace(['/', ':'], "-"));
-        settings.set_prepend_module_to_snapshot(false);
-        settings.set_omit_expression(true);
         let file = self.name.rsplit('/').next().unwrap_or_default();
-        settings.bind(|| insta::assert_snapshot!(file, text));
+        let name = format!("{file}@{}", suffix.replace(['/', ':'], "-"));
+        assert_snapshot(&self.path.with_file_name("snapshots"), &name, &text);
         Ok(())
     }
+}
+
+/// Panics unless `text` is what `NAME.snap` in `folder` holds, or insta has been told to update that.
+pub fn assert_snapshot(folder: &Path, name: &str, text: &str) {
+    let mut settings = insta::Settings::clone_current();
+    settings.set_snapshot_path(folder);
+    settings.set_prepend_module_to_snapshot(false);
+    settings.set_omit_expression(true);
+    settings.bind(|| insta::assert_snapshot!(name, text));
 }
 
 fn emulate(code: &CodeObject, case: &Case, interpreted: &Results) -> Result<()> {
