@@ -162,3 +162,10 @@ case a jump out of the code
 on gfx1030
 fault left the code
 - s_setpc_b64 s[2:3]
+
+case v_div_scale scales one of its other sources
+on gfx803 gfx1030/64
+fault must be one of the other two
+  v_mov_b32 v1, v0
++ v_div_scale_f32 v3, vcc, v0, v0, v2
+- v_div_scale_f32 v3, vcc, v1, v0, v2

@@ -86,7 +86,7 @@ fault must follow a GWS
 
 case an AGPR is read back
 on gfx908
-fault v_accvgpr_read reads
+fault after v_accvgpr_write wrote it
   v_accvgpr_write_b32 a3, v0
 + s_nop 2
 - s_nop 1
@@ -312,3 +312,63 @@ case a 64-bit shift by the last VGPR is fine while AGPRs follow
 on gfx90a
   v_mov_b32 v15, 33
   v_lshlrev_b64 v[2:3], v15, 1 ; v2=[0] v3=[2]
+
+case the first sources of a pair have one parity
+on gfx1100 gfx1151
+fault vopd-interlock-hazard
++ v_dual_mov_b32 v4, v0 :: v_dual_mov_b32 v5, v1
+- v_dual_mov_b32 v4, v0 :: v_dual_mov_b32 v5, v2
+
+case the second sources of a pair have one parity
+on gfx1100
+fault vopd-interlock-hazard
++ v_dual_mul_f32 v4, 2.0, v1 :: v_dual_mul_f32 v5, 2.0, v2
+- v_dual_mul_f32 v4, 2.0, v1 :: v_dual_mul_f32 v5, 2.0, v3
+
+case parity does not matter from gfx12
+on gfx1201
+  v_dual_mul_f32 v4, v0, v1 :: v_dual_mul_f32 v5, v2, v3
+
+case a wide buffer store with an SGPR offset reads its data late
+on gfx942 gfx950
+fault with an SGPR offset
+  s_mov_b64 s[4:5], s[2:3]
+  s_mov_b32 s6, 64
+  s_mov_b32 s7, 0x20000
+  s_mov_b32 s8, 0
+  buffer_store_dwordx4 v[4:7], off, s[4:7], s8
++ s_nop 0
+  v_mov_b32 v5, 0
+
+case v_permlane follows v_cmpx on gfx12
+on gfx1201
+fault fixVcmpxPermlaneHazards
+  v_cmpx_le_u32 0, v0
++ v_mov_b32 v0, v0
+  v_permlane16_b32 v1, v0, 0, 0
+
+case an AGPR is written twice
+on gfx908
+fault checkMAIHazards908
+  v_accvgpr_write_b32 a1, v0
++ s_nop 2
+- s_nop 1
+  v_accvgpr_write_b32 a1, v1
+
+case an AGPR move is no wait state for a memory instruction
+on gfx908
+fault checkMAILdStHazards
+  v_mov_b32 v1, 0
+  v_accvgpr_write_b32 a1, v0
++ s_nop 0
+  ds_read_b32 v2, v1
+
+case a trap that may do nothing
+on gfx1100 gfx1103
+fault priv-enabled-trap2-nop-bug
+- s_trap 2
+
+case a trap without the queue
+on gfx803
+fault without the queue
+- s_trap 2

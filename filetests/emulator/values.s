@@ -188,3 +188,14 @@ on gfx906 gfx1100
   v_mov_b32 v4, 7
   v_mov_b32 v5, 0x3020100
   global_atomic_cmpswap v6, v1, v[4:5], s[2:3] glc ; v6=[3020100 7 7
+
+case f16 overflow saturates on request, and true infinities stay
+on gfx906
+  s_setreg_imm32_b32 hwreg(HW_REG_MODE, 23, 1), 1
+  v_cvt_f16_f32 v1, 0xc9742400 ; v1=[fbff]
+  v_cvt_f16_f32 v2, 0x7f800000 ; v2=[7c00]
+  v_mul_f16 v3, v1, v1 ; v3=[7bff]
+  v_add_f16 v3, v1, v2 ; v3=[7c00]
+  v_rcp_f16 v3, 0 ; v3=[7c00]
+  v_lshl_or_b32 v4, v2, 16, v1
+  v_pk_add_f16 v3, v4, v4 ; v3=[7c00fbff]

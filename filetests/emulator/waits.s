@@ -149,3 +149,11 @@ case an endless loop
 on gfx803
 fault still running after 10000 instructions
 - s_branch -1
+
+case an AGPR is not the VGPR of its number
+on gfx90a gfx942
+fault a1 is read before a wait
+  global_load_ubyte a1, v0, s[2:3]
+  v_mov_b32 v2, v1
++ s_waitcnt vmcnt(0)
+  v_accvgpr_read_b32 v3, a1

@@ -2,7 +2,8 @@
 //!
 //! Every operand is a physical register or a constant. There are no waits, no-ops or cache bits yet, and no prologue.
 //! VALU instructions are in `Form::Vop3` where they have it, unless they need another form. Finishing owns the two
-//! SGPRs above [`Mode::max_sgprs`] and, where LDS accesses need it set, M0.
+//! SGPRs above [`Mode::max_sgprs`] and, where LDS accesses need it set, M0. An AGPR is an `Operand::Agpr`: of a
+//! `v_accvgpr_*` in its native form, or where the files are one, the result or data of a load or store.
 
 use amdc_ir::{Access, Fence, Space};
 use amdc_isa::{Inst, Op, Operand};
@@ -34,6 +35,11 @@ pub enum Item {
     },
     /// Sets global wave sync resource 0 to the value in this VGPR. Clobbers SCC and M0.
     GwsInit(Operand),
+    /// Ends the launch with an error. Some lane must be active.
+    Trap {
+        /// A pair of SGPRs with the address of the queue, where the target needs that.
+        queue: Operand,
+    },
     /// Ends the wave.
     Return,
 }

@@ -70,7 +70,7 @@ impl Format {
 
 /// A set of facts about an instruction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Flags(u32);
+pub struct Flags(u64);
 
 macro_rules! flags {
     ($($(#[$doc:meta])* $name:ident = $bit:literal,)*) => {
@@ -140,6 +140,16 @@ flags! {
     ANY_LANE = 27,
     /// Has a VOP3 form only before gfx10.
     NO_RDNA_VOP3 = 28,
+    /// Runs on the dot-product unit.
+    DOT = 29,
+    /// Runs at the rate of conversions.
+    CONVERTS = 30,
+    /// Permutes lanes on the VALU.
+    PERMLANE = 31,
+    /// Moves a value to, from or between AGPRs.
+    AGPR_MOVE = 32,
+    /// A 64-bit shift by source 0.
+    SHIFT64 = 33,
 }
 
 impl Flags {

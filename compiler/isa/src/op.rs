@@ -319,7 +319,8 @@ impl Op {
         }
     }
 
-    fn is_legacy_16_bit(self) -> bool {
+    /// Whether it is gfx9's name for a 16-bit instruction of gfx803, which takes no `op_sel`.
+    pub fn is_legacy_16_bit(self) -> bool {
         use Op::*;
         matches!(
             self,

@@ -2,19 +2,20 @@
 //! LLVM's assembler and linker make of our assembly text.
 
 use amdc_codegen::abi::{Mode, Needs};
-use amdc_codegen::emit::{EmitError, Emitter, Output};
+use amdc_codegen::emit::{EmitError, ModuleWriter, Output};
 use amdc_codegen::finish::Finisher;
 use amdc_codegen::physical::{Item, Kernel};
 use amdc_filetests::tools;
 use amdc_ir::{Function, KernelOptions, Parameter, Space, Type};
 use amdc_isa::code_object::{CodeObject, KernelDescriptor, KernelMetadata};
 use amdc_isa::{Inst, Op, Operand, Target};
+use object::{Object, ObjectSection, ObjectSymbol, SectionIndex, SymbolFlags, SymbolIndex};
 
 const DATA: &[u8] = b"constant data of the module";
 
 /// The settings that belong to a whole module in LLVM, as its `-mattr`.
 fn modes(target: Target) -> impl Iterator<Item = &'static str> {
-    let all = [("", true), ("+wavefrontsize64,+cumode", target.has_wave32()), ("+tgsplit", target.has_tgsplit())];
+    let all = [("", true), ("+wavefrontsize64,+cumode", target.has_wgp_mode()), ("+tgsplit", target.has_tgsplit())];
     all.into_iter().filter(|&(_, has)| has).map(|(features, _)| features)
 }
 
@@ -101,11 +102,21 @@ fn samples(target: Target, features: &str) -> Vec<Sample> {
 }
 
 fn emit(samples: &[Sample], output: Output) -> Result<Vec<u8>, EmitError> {
-    let (mut finisher, mut emitter) = (Finisher::default(), Emitter::new(samples[0].kernel.mode.target, output));
+    let (mut finisher, mut writer) = (Finisher::default(), ModuleWriter::new(samples[0].kernel.mode.target, output));
     for Sample { function, kernel } in samples {
-        emitter.add(function, kernel, finisher.run(kernel))?;
+        writer.add(function, kernel, finisher.run(kernel))?;
     }
-    Ok(emitter.finish(DATA, 16))
+    writer.export("host filled", 9, 4)?;
+    Ok(writer.finish(DATA, 16))
+}
+
+/// What a loader finds of a dynamic symbol: its binding, type and visibility, its section and its contents.
+fn exported(file: &[u8], name: &str) -> (SymbolFlags<SectionIndex, SymbolIndex>, String, Vec<u8>) {
+    let elf = object::File::parse(file).unwrap();
+    let symbol = elf.dynamic_symbols().find(|symbol| symbol.name() == Ok(name)).unwrap();
+    let section = elf.section_by_index(symbol.section_index().unwrap()).unwrap();
+    let contents = section.data_range(symbol.address(), symbol.size()).unwrap().unwrap();
+    (symbol.flags(), section.name().unwrap().into(), contents.into())
 }
 
 fn link(object: &[u8]) -> Vec<u8> {
@@ -165,6 +176,10 @@ fn awkward_code(target: Target, skipped: usize) -> Vec<Item> {
     let read = |sgpr| Item::Inst(Inst::new(Op::v_mov_b32, &[Operand::Vgpr(sgpr, 1)], &[Operand::Sgpr(sgpr, 1)]));
     let mut items = vec![Item::Label(0), Item::DataAddress { sgpr: 20, offset: 9 }, read(20), read(21), Item::Barrier];
     items.extend(target.has_gws().then_some(Item::GwsInit(Operand::Vgpr(21, 1))));
+    let to_agpr = Inst::new(Op::v_accvgpr_write_b32, &[Operand::Agpr(30, 1)], &[Operand::Vgpr(20, 1)]);
+    items.extend(target.has_agprs().then_some(Item::Inst(to_agpr)));
+    let queue = if target.trap_needs_queue() { Operand::Sgpr(20, 2) } else { Operand::None };
+    items.extend([Item::Branch(Op::s_cbranch_execz, 2), Item::Trap { queue }, Item::Label(2)]);
     items.push(Item::Branch(Op::s_cbranch_scc0, 1));
     items.extend(vec![Item::Inst(Inst::with_imm(Op::s_sleep, 1)); skipped]);
     items.extend([Item::Branch(Op::s_cbranch_execnz, 0), Item::Label(1), Item::Return]);
@@ -223,6 +238,8 @@ fn llvm_assembles_our_text_to_our_code_object() {
                 assert_eq!(own.metadata, theirs.metadata, "{target}");
                 assert!(resolved_code(&ours, index) == resolved_code(&llvms, index), "{target} {index}");
             }
+            assert_eq!(exported(&file, "host filled"), exported(&assembled, "host filled"));
+            assert_eq!(exported(&file, "host filled").2, b"data");
             let text_size =
                 |object: &CodeObject| object.segments.iter().find(|segment| segment.executable).unwrap().size;
             assert_eq!(text_size(&ours), text_size(&llvms), "{target}");
@@ -241,6 +258,7 @@ fn what_no_code_object_can_hold_is_refused() {
     let sample = |name| Sample::new(name, "gfx906".parse().unwrap(), "", 0);
     let refusal = |samples: &[Sample]| emit(samples, Output::Object).unwrap_err();
     assert_eq!(refusal(&[sample("k.kd"), sample("k")]), EmitError::NameTaken("k.kd".into()));
+    assert_eq!(refusal(&[sample("host filled")]), EmitError::NameTaken("host filled".into()));
     assert_eq!(refusal(&[sample("a\0b")]), EmitError::BadName);
     let mut large = sample("k");
     large.kernel.lds_bytes = 65537;

@@ -11,6 +11,8 @@ use crate::wave::Place;
 
 /// The message that hands a wave's VGPRs back early, from gfx11.
 pub(crate) const DEALLOC_VGPRS: u16 = 3;
+/// The trap that ends a launch.
+const ABORT: u16 = 2;
 
 /// Where the operands of an [`Inst`] are, slot by slot.
 #[derive(Clone, Copy, Debug, Default)]
@@ -49,9 +51,10 @@ pub(crate) fn analyse(inst: &Inst, size: u64, hardware: &Hardware, effects: &mut
     effects.dpp = matches!(inst.form, Form::Dpp | Form::Vop3Dpp);
     effects.shifts_result =
         mods.dst_sel != Sel::Dword || (info.format == Format::Vop && mods.op_sel & Mods::DST_HI != 0);
-    effects.late_data = match (info.format, operands.srcs[slot::DATA], operands.srcs[slot::OFFSET]) {
-        (Format::Ds | Format::Image, ..) | (.., Place::Sgpr(_)) => None,
-        (_, data @ Place::Rows(_, 3..), _) if info.stores() => span(data, None, hardware),
+    effects.offset_in_sgpr = matches!(operands.srcs[slot::OFFSET], Place::Sgpr(_));
+    effects.late_data = match (info.format, operands.srcs[slot::DATA]) {
+        (Format::Ds | Format::Image, _) => None,
+        (_, data @ Place::Rows(_, 3..)) if info.stores() => span(data, None, hardware),
         _ => None,
     };
     check_errata(inst, hardware)?;
@@ -146,6 +149,8 @@ fn add_implicit_operands(inst: &Inst, hardware: &Hardware, effects: &mut Effects
     let vcc = when(info.has(Flags::READS_VCC), mask << VCC);
     let scalar_exec = info.has(Flags::READS_EXEC) && matches!(unit(inst), Unit::Salu | Unit::Control);
     effects.sgpr_reads |= vcc | when(info.has(Flags::READS_M0) || checks_lds, M0_BIT) | when(scalar_exec, mask << EXEC);
+    // gfx803's trap handler reads the address of the queue there.
+    effects.sgpr_reads |= when(inst.op == Op::s_trap && hardware.family == Family::Gcn3, 3);
     effects.mask_reads |= vcc;
     effects.implicit_writes =
         when(info.has(Flags::WRITES_EXEC), mask << EXEC) | when(info.has(Flags::WRITES_M0), M0_BIT);
@@ -191,6 +196,8 @@ fn role(inst: &Inst, size: u64, hardware: &Hardware) -> Role {
         matches!(inst.op, Op::s_movrels_b32 | Op::s_movrels_b64 | Op::s_movreld_b32 | Op::s_movreld_b64);
     match inst.op {
         Op::s_nop => Role::Nop,
+        Op::s_trap if mods.imm == ABORT => Role::Trap,
+        Op::s_endpgm => Role::End,
         Op::s_swappc_b64 | Op::s_call_b64 => Role::Call,
         Op::s_waitcnt_depctr => Role::WaitAlu(mods.imm),
         Op::s_setreg_b32 | Op::s_setreg_imm32_b32 => Role::SetReg(mods.imm as u8 & 63),
@@ -206,8 +213,8 @@ fn role(inst: &Inst, size: u64, hardware: &Hardware) -> Role {
         Op::v_accvgpr_read_b32 => Role::AccRead,
         Op::v_accvgpr_write_b32 => Role::AccWrite,
         _ if moves_relative && hardware.family != Family::Gcn3 => Role::EarlyM0,
-        _ if info.name.starts_with("v_permlane") => Role::Permlane,
-        _ if info.name.starts_with("v_dot") => Role::Dot(inst.op as u16),
+        _ if info.has(Flags::PERMLANE) => Role::Permlane,
+        _ if info.has(Flags::DOT) => Role::Dot(inst.op as u16),
         _ if info.has(Flags::TRANSCENDENTAL) => Role::Transcendental,
         _ if info.has(Flags::BRANCH) => Role::Branch,
         _ if matches!(info.kind, Kind::Atomic(_, number) if number.is_float()) && info.format != Format::Ds => {
@@ -221,10 +228,15 @@ fn role(inst: &Inst, size: u64, hardware: &Hardware) -> Role {
 
 /// Refuses what one GPU is known to get wrong. The names are those of LLVM's subtarget features.
 fn check_errata(inst: &Inst, hardware: &Hardware) -> Outcome {
-    let wide_shift = matches!(inst.op, Op::v_lshlrev_b64 | Op::v_lshrrev_b64 | Op::v_ashrrev_i64);
+    let wide_shift = inst.op.info().has(Flags::SHIFT64);
     let last_vgpr = matches!(inst.srcs[0], Operand::Vgpr(vgpr, _) if usize::from(vgpr) + 1 == hardware.rows);
+    let shift_bug = hardware.family == Family::Cdna2 || hardware.family == Family::Cdna3 && hardware.newer_errata;
+    let scales = matches!(inst.op, Op::v_div_scale_f32 | Op::v_div_scale_f64);
     match hardware.family {
-        Family::Cdna2 if wide_shift && last_vgpr => {
+        _ if scales && !inst.srcs[1..3].contains(&inst.srcs[0]) => {
+            fault!(Register, "the first source of v_div_scale must be one of the other two (see LLVM's verifier)")
+        }
+        _ if shift_bug && wide_shift && last_vgpr => {
             fault!(Hazard, "a 64-bit shift takes its amount from the last VGPR (see LLVM's fixShift64HighRegBug)")
         }
         Family::Rdna1 if inst.op.info().has(Flags::BRANCH) && inst.mods.imm == 0x3f => {
@@ -262,8 +274,15 @@ pub(crate) fn check_sources(first: &Inst, second: Option<&Inst>, hardware: &Hard
     let two_moves = hardware.family == Family::Rdna4 && first.op == Op::v_mov_b32 && second.op == Op::v_mov_b32;
     let shared = |&index: &usize| hardware.family == Family::Rdna4 && first.srcs[index] == second.srcs[index];
     let clash = |&index: &usize| bank(first, index).is_some() && bank(first, index) == bank(second, index);
-    match (0..3).filter(clash).find(|index| !two_moves && !shared(index)) {
-        Some(index) => fault!(Register, "source {index} of both halves of the pair is in the same VGPR bank"),
+    if let Some(index) = (0..3).filter(clash).find(|index| !two_moves && !shared(index)) {
+        return fault!(Register, "source {index} of both halves of the pair is in the same VGPR bank");
+    }
+    let one_parity = |&index: &usize| bank(first, index).zip(bank(second, index)).is_some_and(|(a, b)| a % 2 == b % 2);
+    match (0..2).find(one_parity).filter(|_| hardware.family == Family::Rdna3 && hardware.newer_errata) {
+        Some(index) => fault!(
+            Hazard,
+            "source {index} of both halves of the pair has the same parity (see LLVM's vopd-interlock-hazard)"
+        ),
         None => Ok(()),
     }
 }

@@ -10,7 +10,7 @@ use amdc_isa::Target;
 use amdc_isa::code_object::Kernel;
 
 use crate::alu::Lanes;
-use crate::effects::{Effects, bits, sgpr_name};
+use crate::effects::{Effects, bits, row_name, sgpr_name};
 use crate::exec::{Context, Flow, Workgroup};
 use crate::fault::{Outcome, fault};
 use crate::hardware::Hardware;
@@ -100,7 +100,7 @@ pub fn run_together(memory: &mut Memory, mut launches: Vec<Dispatch>) -> Result<
 
 impl Dispatch {
     pub(crate) fn new(target: Target, kernel: &Kernel, base: u64, code: Arc<Buffer>, launch: &Launch) -> Outcome<Self> {
-        let hardware = Hardware::new(target, kernel.descriptor);
+        let hardware = Hardware::new(target, kernel.descriptor, launch.newer_errata);
         let setup = Setup::new(&hardware, kernel, base, launch)?;
         let unit = ComputeUnit::new(&hardware);
         let resident = unit.resident_groups(&hardware, setup.waves_per_group(&hardware), setup.lds_bytes);
@@ -283,7 +283,7 @@ fn results(wave: &Wave, effects: &Effects, hardware: &Hardware) -> String {
         if values.iter().all(|value| *value == values[0]) {
             values.truncate(1);
         }
-        format!("v{row}=[{}]", values.join(" "))
+        format!("{}=[{}]", row_name(row, hardware.vgprs), values.join(" "))
     });
     let all: Vec<_> = sgprs.chain(vgprs).collect();
     if all.is_empty() { String::new() } else { format!("  ; {}", all.join(" ")) }

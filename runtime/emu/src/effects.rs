@@ -43,6 +43,11 @@ pub(crate) fn sgpr_name(index: usize) -> String {
     }
 }
 
+/// The name of a vector register.
+pub(crate) fn row_name(row: usize, first_agpr: usize) -> String {
+    if row < first_agpr { format!("v{row}") } else { format!("a{}", row - first_agpr) }
+}
+
 /// Consecutive 16-bit halves of vector registers: row `r` holds halves `2r` and `2r + 1`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Span {
@@ -136,6 +141,9 @@ pub(crate) enum Role {
     EarlyM0,
     Gws,
     DeallocVgprs,
+    /// The trap that ends a launch.
+    Trap,
+    End,
     Branch,
     Call,
     Nop,
@@ -170,6 +178,8 @@ pub(crate) struct Effects {
     pub vgpr_writes: Spans,
     /// The data of a store that fetches it over more than one cycle.
     pub late_data: Option<Span>,
+    /// A buffer access takes its offset from an SGPR, which gives it a cycle more for its data.
+    pub offset_in_sgpr: bool,
     pub stores: bool,
     pub dpp: bool,
     /// The result is moved within its register, by SDWA's `dst_sel` or by `op_sel`.

@@ -28,10 +28,14 @@ pub(crate) struct Hardware {
     /// The rows of a wave's vector register file.
     pub rows: usize,
     pub has_trans_use_hazard: bool,
+    /// `s_trap 2` does nothing, as it may on a real card.
+    pub ignores_traps: bool,
+    /// See [`Launch::newer_errata`](crate::Launch::newer_errata).
+    pub newer_errata: bool,
 }
 
 impl Hardware {
-    pub fn new(target: Target, descriptor: KernelDescriptor) -> Self {
+    pub fn new(target: Target, descriptor: KernelDescriptor, newer_errata: bool) -> Self {
         let family = match target.revision() {
             Revision::Gfx803 => Family::Gcn3,
             Revision::Gfx900 | Revision::Gfx906 => Family::Gcn5,
@@ -50,8 +54,19 @@ impl Hardware {
             _ => (count.min(256), count.min(256)),
         };
         let wave = if descriptor.wave32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
-        let has_trans_use_hazard = target.revision() == Revision::Gfx1100;
-        Self { target, family, descriptor, wave, lanes: wave.lanes() as usize, vgprs, rows, has_trans_use_hazard }
+        let is_gfx110x = target.revision() == Revision::Gfx1100;
+        Self {
+            target,
+            family,
+            descriptor,
+            wave,
+            lanes: wave.lanes() as usize,
+            vgprs,
+            rows,
+            has_trans_use_hazard: is_gfx110x,
+            ignores_traps: is_gfx110x,
+            newer_errata,
+        }
     }
 
     pub fn is_rdna(&self) -> bool {

@@ -57,6 +57,8 @@ pub struct Launch<'a> {
     pub step_limit: u64,
     /// The wave whose instructions [`Dispatch::take_trace`] lists.
     pub trace: Option<TracedWave>,
+    /// Also check for the hardware faults that LLVM 22 does not know of, and that its code may run into.
+    pub newer_errata: bool,
 }
 
 impl<'a> Launch<'a> {
@@ -67,7 +69,17 @@ impl<'a> Launch<'a> {
     pub fn new(kernel: &'a str, grid: [u32; 3], block: [u32; 3], arguments: &'a [u8]) -> Self {
         let dimensions = grid.iter().rposition(|&size| size > 1).unwrap_or(0) as u16 + 1;
         let step_limit = Self::DEFAULT_STEP_LIMIT;
-        Self { kernel, grid, block, dimensions, arguments, dynamic_lds: 0, step_limit, trace: None }
+        Self {
+            kernel,
+            grid,
+            block,
+            dimensions,
+            arguments,
+            dynamic_lds: 0,
+            step_limit,
+            trace: None,
+            newer_errata: false,
+        }
     }
 }
 

@@ -40,6 +40,10 @@ impl Setup {
         check_shape(&kernel.metadata, launch)?;
         let (descriptor, target) = (&hardware.descriptor, hardware.target);
         check_descriptor(hardware, &kernel.metadata)?;
+        let groups: [u32; 3] = std::array::from_fn(|axis| launch.grid[axis].div_ceil(launch.block[axis]));
+        if target.has_workgroup_ids_in_ttmps() && groups[1].max(groups[2]) > 1 << 16 {
+            return fault!(Launch, "{target} has at most 65536 workgroups in y and in z, not {groups:?}");
+        }
         let lds_bytes = descriptor.group_segment_size.saturating_add(launch.dynamic_lds);
         if lds_bytes > target.max_lds_bytes() {
             return fault!(
@@ -54,7 +58,7 @@ impl Setup {
         let mut setup = Self {
             grid: launch.grid,
             block: launch.block,
-            groups: std::array::from_fn(|axis| launch.grid[axis].div_ceil(launch.block[axis])),
+            groups,
             lds_bytes,
             private_bytes: if descriptor.private_segment { private_bytes } else { 0 },
             entry: base + kernel.entry + if descriptor.kernarg_preload_length > 0 { PRELOAD_PROLOGUE } else { 0 },
@@ -202,6 +206,9 @@ fn check_descriptor(hardware: &Hardware, metadata: &KernelMetadata) -> Outcome {
     ];
     if let Some((what, one, other)) = agreed.into_iter().find(|(_, one, other)| one != other) {
         return fault!(Launch, "the {what} is {one} in the descriptor but {other} in the metadata");
+    }
+    if target.has_unified_agprs() && descriptor.accum_offset > descriptor.vgprs {
+        return fault!(Launch, "the AGPRs start at {}, beyond the descriptor's count", descriptor.accum_offset);
     }
     let user = descriptor.user_sgprs;
     if target.has_architected_scratch() && (user.private_segment_buffer || user.flat_scratch_init) {

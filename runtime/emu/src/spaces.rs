@@ -97,6 +97,13 @@ impl Global<'_> {
         Ok(())
     }
 
+    /// How many bytes of the aligned dword at `address` a buffer holds, if that is some but not all. An atomic on a byte
+    /// or a half is a loop on its whole dword, which hardware allows, as pages end on dwords.
+    pub fn partial_dword(&mut self, address: u64, len: usize) -> Option<usize> {
+        let buffer = self.nearest(address).filter(|_| len == 4 && address.is_multiple_of(4))?;
+        Some(buffer.bytes.len() - buffer.offset_of(address, 1)?).filter(|&held| held < 4)
+    }
+
     /// A scalar load. Compilers widen these, so one may run on to a multiple of its own size past a buffer's end,
     /// and gets junk there. Unless `coherent`, it must not see what the launch has changed.
     pub fn read_scalar(&mut self, address: u64, into: &mut [u8], coherent: bool) -> Outcome {

@@ -47,7 +47,7 @@ enum Class {
 impl Class {
     fn of(op: Op) -> Self {
         let info = op.info();
-        let converts = info.name.starts_with("v_cvt_");
+        let converts = info.has(Flags::CONVERTS);
         let wide = |ty| matches!(ty, Type::B64 | Type::I64);
         match op {
             _ if info.has(Flags::TRANSCENDENTAL) && info.is_f64() => Self::DoubleTrans,

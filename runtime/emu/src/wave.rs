@@ -124,7 +124,7 @@ impl Wave {
             scratch: Scratch::default(),
             signalled: 0,
             passed: 0,
-            counters: Counters::new(hardware.rows),
+            counters: Counters::new(hardware.rows, hardware.vgprs),
             unfinished: Unfinished::default(),
             recent: Recent::default(),
             hazards: Hazards::default(),

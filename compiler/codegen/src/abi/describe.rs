@@ -6,7 +6,8 @@ use amdc_isa::code_object::{
 };
 use amdc_isa::{Generation, Target, WaveSize};
 
-use super::Inputs;
+use super::mode::AGPR_ALIGN;
+use super::{Inputs, services};
 use crate::physical::Kernel;
 
 /// The registers that a kernel's code names or is started with.
@@ -14,6 +15,8 @@ use crate::physical::Kernel;
 pub struct Registers {
     /// One more than its last VGPR.
     pub vgprs: u32,
+    /// One more than its last AGPR.
+    pub agprs: u32,
     /// One more than its last numbered SGPR.
     pub sgprs: u32,
     /// Whether it uses VCC.
@@ -23,6 +26,19 @@ pub struct Registers {
 }
 
 impl Registers {
+    /// What it takes of the vector file. Where the AGPRs have a file of their own, both are handed out in one size.
+    pub fn all_vgprs(&self, target: Target) -> u32 {
+        match self.agprs {
+            1.. if target.has_unified_agprs() => self.first_agpr() + self.agprs,
+            _ => self.vgprs.max(self.agprs),
+        }
+    }
+
+    /// Where the AGPRs start in a file that they share with the VGPRs.
+    fn first_agpr(&self) -> u32 {
+        self.vgprs.next_multiple_of(AGPR_ALIGN)
+    }
+
     /// The SGPRs with the special ones that come out of the same file.
     pub fn all_sgprs(&self, target: Target) -> u32 {
         self.sgprs + target.extra_sgprs(self.vcc, self.flat_scratch)
@@ -30,7 +46,12 @@ impl Registers {
 }
 
 /// The descriptor of a kernel with this metadata and this many bytes of code.
-pub fn descriptor(kernel: &Kernel, metadata: &KernelMetadata, code_bytes: u32) -> KernelDescriptor {
+pub fn descriptor(
+    kernel: &Kernel,
+    metadata: &KernelMetadata,
+    registers: Registers,
+    code_bytes: u32,
+) -> KernelDescriptor {
     let Kernel { mode, needs, .. } = kernel;
     let inputs = Inputs::new(mode, needs);
     let most_prefetched = if mode.target.generation() >= Generation::Gfx12 { 255 } else { 63 };
@@ -41,7 +62,7 @@ pub fn descriptor(kernel: &Kernel, metadata: &KernelMetadata, code_bytes: u32) -
         kernarg_size: metadata.kernarg_segment_size,
         vgprs: metadata.vgpr_count,
         sgprs: metadata.sgpr_count,
-        accum_offset: metadata.vgpr_count.next_multiple_of(4),
+        accum_offset: registers.first_agpr(),
         user_sgprs: inputs.user_sgprs,
         kernarg_preload_length: inputs.preload_dwords.into(),
         user_sgpr_count: inputs.user_sgpr_count.into(),
@@ -82,7 +103,7 @@ pub fn metadata(function: &Function, kernel: &Kernel, registers: Registers) -> K
     let explicit = parameters.zip(function.params()).zip(function.argument_places());
     let explicit = explicit.map(|((parameter, &value), place)| argument(parameter, function.ty(value).space(), place));
     let hidden_offset = function.hidden_arguments_offset();
-    let hidden = needs.hidden.iter().map(|hidden| Argument {
+    let hidden = services::trim(needs.hidden, function).iter().map(|hidden| Argument {
         offset: hidden_offset.saturating_add(hidden.offset()),
         size: hidden.size(),
         kind: ValueKind::Hidden(hidden),
@@ -103,8 +124,8 @@ pub fn metadata(function: &Function, kernel: &Kernel, registers: Registers) -> K
         private_segment_size: kernel.scratch_bytes,
         wavefront_size: mode.wave.lanes(),
         sgpr_count: registers.all_sgprs(mode.target),
-        vgpr_count: registers.vgprs,
-        agpr_count: mode.target.has_agprs().then_some(0),
+        vgpr_count: registers.all_vgprs(mode.target),
+        agpr_count: mode.target.has_agprs().then_some(registers.agprs),
         sgpr_spill_count: kernel.sgpr_spills,
         vgpr_spill_count: kernel.vgpr_spills,
         max_workgroup_size: mode.max_group_size,

@@ -18,6 +18,16 @@ impl HiddenSet {
         self.0 |= 1 << hidden as u32;
     }
 
+    /// Takes one out.
+    pub fn remove(&mut self, hidden: Hidden) {
+        self.0 &= !(1 << hidden as u32);
+    }
+
+    /// Whether it has this one.
+    pub fn contains(self, hidden: Hidden) -> bool {
+        self.0 >> hidden as u32 & 1 != 0
+    }
+
     /// All that overlap these dwords of the block of hidden arguments, given as one bit each.
     pub fn in_dwords(dwords: u64) -> HiddenSet {
         let mut set = HiddenSet::default();
@@ -35,7 +45,7 @@ impl HiddenSet {
 
     /// Its members, by rising offset.
     pub fn iter(self) -> impl Iterator<Item = Hidden> {
-        Hidden::ALL.iter().copied().filter(move |&hidden| self.0 >> hidden as u32 & 1 != 0)
+        Hidden::ALL.iter().copied().filter(move |&hidden| self.contains(hidden))
     }
 }
 

@@ -4,6 +4,7 @@
 mod describe;
 mod inputs;
 mod mode;
+mod services;
 
 pub use describe::{Registers, denormal_mode, descriptor, metadata};
 pub use inputs::{HiddenSet, Input, Inputs, Needs, Place};

@@ -1,10 +1,13 @@
 //! A kernel's options, checked against its target and with the defaults filled in.
 
 use amdc_ir::{FloatMode, KernelOptions};
-use amdc_isa::{Generation, Revision, Target, WaveSize};
+use amdc_isa::{Target, WaveSize};
 
 /// The fewest VGPRs that a kernel can be held to: the widest instruction's operands, and a few for spilling.
 const MIN_VGPRS: u32 = 16;
+
+/// Where AGPRs share the file of the VGPRs, they start at a multiple of this.
+pub(super) const AGPR_ALIGN: u32 = 4;
 
 /// How one kernel is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +34,8 @@ pub struct Mode {
     pub whole_groups: bool,
     /// The most VGPRs that it may name: few enough for its budget, and for its largest workgroup to be resident.
     pub max_vgprs: u32,
+    /// The most AGPRs that it may name beside all of those, within the same limits.
+    pub max_agprs: u32,
 }
 
 /// An option that cannot be met.
@@ -65,7 +70,7 @@ impl Mode {
         let preload = options.preload.unwrap_or(0);
         let floats = FloatMode::default().with(options);
         let features = [
-            (floats.saturate_f16, target.generation() > Generation::Gfx8, "`saturate_f16`"),
+            (floats.saturate_f16, target.has_fp16_overflow_mode(), "`saturate_f16`"),
             (wave == WaveSize::Wave32, target.has_wave32(), "waves of 32 lanes"),
             (cumode, target.has_wgp_mode(), "`cumode`"),
             (tgsplit, target.has_tgsplit(), "`tgsplit`"),
@@ -90,9 +95,15 @@ impl Mode {
             return Err(ModeError::Vgprs(budget));
         }
         let simds = if cumode { Target::SIMDS / 2 } else { Target::SIMDS };
-        let mut max_vgprs = target.max_vgprs(max_group_size.div_ceil(lanes).div_ceil(simds), wave).min(budget);
+        let share = target.vgpr_share(max_group_size.div_ceil(lanes).div_ceil(simds), wave).min(budget);
+        let mut max_vgprs = share.min(Target::ADDRESSABLE_VGPRS);
+        let max_agprs = match target.has_agprs() {
+            true if target.has_unified_agprs() => share.saturating_sub(max_vgprs.next_multiple_of(AGPR_ALIGN)),
+            true => max_vgprs,
+            false => 0,
+        };
         // One more must fit after the last: see `finish::registers`.
-        if target.revision() == Revision::Gfx90a && max_vgprs.is_multiple_of(8) {
+        if target.has_shift64_bug() && max_vgprs.is_multiple_of(8) {
             max_vgprs -= 1;
         }
         Ok(Mode {
@@ -107,6 +118,7 @@ impl Mode {
             max_group_size,
             whole_groups: options.whole_groups == Some(true),
             max_vgprs,
+            max_agprs,
         })
     }
 

@@ -4,8 +4,8 @@
 
 use std::fmt::Write;
 
-use amdc_isa::code_object::{self, DataReference, KernelDescriptor, KernelImage};
-use amdc_isa::{Form, Generation, Inst, Target};
+use amdc_isa::code_object::{self, DataReference, DataSymbol, KernelDescriptor, KernelImage};
+use amdc_isa::{Form, Inst, Target};
 
 use super::{Tail, filler, second_half};
 use crate::abi::{Mode, Registers};
@@ -70,6 +70,7 @@ pub fn module(
     tail: Option<Tail>,
     data: &[u8],
     data_align: usize,
+    data_symbols: &[DataSymbol],
 ) -> String {
     let mut out =
         format!("\t.amdgcn_target \"{}--{target}\"\n\t.amdhsa_code_object_version 5\n{listing}", Target::TRIPLE);
@@ -77,11 +78,16 @@ pub fn module(
         let filler = filler(op, target);
         put!(out, "\n\t.text\n\t.p2alignl {}, {filler:#x}\n\t.fill {dwords}, 4, {filler:#x}", align.ilog2());
     }
-    if !data.is_empty() || listing.contains(".Ldata") {
+    if !data.is_empty() || !data_symbols.is_empty() || listing.contains(".Ldata") {
         put!(out, "\n\t.section .rodata,\"a\",@progbits\n\t.p2align {}\n.Ldata:", data_align.ilog2());
         for row in data.chunks(16) {
             put!(out, "\t.byte {}", row.iter().map(|byte| format!("{byte:#04x}")).collect::<Vec<_>>().join(", "));
         }
+    }
+    for DataSymbol { name, bytes } in data_symbols {
+        let name = symbol(name);
+        put!(out, "\t.protected {name}\n\t.globl {name}\n\t.type {name},@object");
+        put!(out, "\t.set {name}, .Ldata+{}\n\t.size {name}, {}", bytes.start, bytes.len());
     }
     let metadata: Vec<_> = kernels.iter().map(|kernel| &kernel.metadata).collect();
     put!(out, "\n\t.amdgpu_metadata\n{}\t.end_amdgpu_metadata", code_object::metadata_yaml(target, &metadata));
@@ -108,7 +114,7 @@ fn symbol(name: &str) -> String {
 /// Each directive, with whether the target has it.
 fn directives(target: Target, descriptor: &KernelDescriptor, registers: Registers) -> Vec<(bool, &'static str, u32)> {
     let (d, user) = (descriptor, descriptor.user_sgprs);
-    let (by_hand, rdna, unified) = (!target.has_architected_scratch(), target.has_wave32(), target.has_unified_agprs());
+    let (by_hand, unified) = (!target.has_architected_scratch(), target.has_unified_agprs());
     vec![
         (true, "group_segment_fixed_size", d.group_segment_size),
         (true, "private_segment_fixed_size", d.private_segment_size),
@@ -121,14 +127,14 @@ fn directives(target: Target, descriptor: &KernelDescriptor, registers: Register
         (true, "user_sgpr_dispatch_id", user.dispatch_id.into()),
         (by_hand, "user_sgpr_flat_scratch_init", user.flat_scratch_init.into()),
         (target.has_kernarg_preload(), "user_sgpr_kernarg_preload_length", d.kernarg_preload_length),
-        (rdna, "wavefront_size32", d.wave32.into()),
+        (target.has_wave32(), "wavefront_size32", d.wave32.into()),
         (by_hand, "system_sgpr_private_segment_wavefront_offset", d.private_segment.into()),
         (!by_hand, "enable_private_segment", d.private_segment.into()),
         (true, "system_sgpr_workgroup_id_x", d.workgroup_id[0].into()),
         (true, "system_sgpr_workgroup_id_y", d.workgroup_id[1].into()),
         (true, "system_sgpr_workgroup_id_z", d.workgroup_id[2].into()),
         (true, "system_vgpr_workitem_id", d.workitem_id),
-        (true, "next_free_vgpr", registers.vgprs),
+        (true, "next_free_vgpr", registers.all_vgprs(target)),
         (true, "next_free_sgpr", registers.sgprs),
         (unified, "accum_offset", d.accum_offset),
         (true, "reserve_vcc", registers.vcc.into()),
@@ -137,10 +143,11 @@ fn directives(target: Target, descriptor: &KernelDescriptor, registers: Register
         (true, "float_denorm_mode_16_64", d.denormal_mode_16_64 as u32),
         (target.has_ieee_mode(), "dx10_clamp", d.dx10_clamp.into()),
         (target.has_ieee_mode(), "ieee_mode", d.ieee_mode.into()),
+        (d.fp16_overflow, "fp16_overflow", 1),
         (target.has_tgsplit(), "tg_split", d.tgsplit.into()),
-        (rdna, "workgroup_processor_mode", d.wgp_mode.into()),
-        (rdna, "memory_ordered", d.memory_ordered.into()),
-        (rdna, "forward_progress", d.forward_progress.into()),
-        (target.generation() >= Generation::Gfx11, "inst_pref_size", d.instruction_prefetch),
+        (target.has_wgp_mode(), "workgroup_processor_mode", d.wgp_mode.into()),
+        (target.has_ordering_modes(), "memory_ordered", d.memory_ordered.into()),
+        (target.has_ordering_modes(), "forward_progress", d.forward_progress.into()),
+        (target.has_instruction_prefetch(), "inst_pref_size", d.instruction_prefetch),
     ]
 }

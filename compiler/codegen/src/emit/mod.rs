@@ -4,7 +4,7 @@
 mod assembly;
 
 use amdc_ir::Function;
-use amdc_isa::code_object::{self, CODE_ALIGN, DataReference, Image, KernelImage};
+use amdc_isa::code_object::{self, CODE_ALIGN, DataReference, DataSymbol, Image, KernelImage};
 use amdc_isa::{EncodeError, Form, Generation, Inst, Op, Target, WaveSize, encode, encode_dual};
 use rustc_hash::FxHashSet;
 
@@ -22,7 +22,7 @@ pub enum Output {
     Assembly,
 }
 
-/// Why a kernel cannot go into a code object.
+/// Why a kernel or a constant cannot go into a code object.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum EmitError {
@@ -39,7 +39,7 @@ pub enum EmitError {
         target: Target,
     },
     /// Its name cannot be a symbol.
-    #[error("a kernel's name may not be empty, start with `.L` or hold a zero byte")]
+    #[error("the name of a kernel or of a host-filled constant may not be empty, start with `.L` or hold a zero byte")]
     BadName,
     /// Its name, or its descriptor's, is taken.
     #[error("the symbol {0:?} would be defined twice; a kernel takes its name, and its name with `.kd`")]
@@ -51,39 +51,49 @@ pub enum EmitError {
 
 /// A module's output, while kernels are added to it.
 #[derive(Debug)]
-pub struct Emitter {
+pub struct ModuleWriter {
     target: Target,
     text: Vec<u8>,
     kernels: Vec<KernelImage>,
     data_references: Vec<DataReference>,
+    data_symbols: Vec<DataSymbol>,
     symbols: FxHashSet<String>,
     listing: Option<String>,
 }
 
-impl Emitter {
+/// The name that the pipeline knows it by.
+pub type Emitter = ModuleWriter;
+
+impl ModuleWriter {
     /// An empty module.
     pub fn new(target: Target, output: Output) -> Self {
         let listing = (output == Output::Assembly).then(String::new);
-        Emitter {
+        ModuleWriter {
             target,
             text: Vec::new(),
             kernels: Vec::new(),
             data_references: Vec::new(),
+            data_symbols: Vec::new(),
             symbols: FxHashSet::default(),
             listing,
         }
     }
 
-    /// Adds the kernel that was compiled from `function`. After an error the emitter must be dropped.
+    /// Adds the kernel that was compiled from `function`. After an error the writer must be dropped.
     pub fn add(&mut self, function: &Function, kernel: &Kernel, finished: &Finished) -> Result<(), EmitError> {
-        self.claim(&function.name)?;
+        self.claim(function.name.clone())?;
+        self.claim([&function.name, ".kd"].concat())?;
         check_limits(kernel)?;
         self.pad(Op::s_nop, CODE_ALIGN, 0);
         let (start, first_reference) = (self.text.len(), self.data_references.len());
         self.encode(&finished.lines, kernel.mode.wave).map_err(Box::new)?;
         let code = start..self.text.len();
         let metadata = abi::metadata(function, kernel, finished.registers);
-        let image = KernelImage { descriptor: abi::descriptor(kernel, &metadata, code.len() as u32), metadata, code };
+        let image = KernelImage {
+            descriptor: abi::descriptor(kernel, &metadata, finished.registers, code.len() as u32),
+            metadata,
+            code,
+        };
         if let Some(listing) = &mut self.listing {
             let references = &self.data_references[first_reference..];
             assembly::kernel(listing, self.kernels.len(), &kernel.mode, &image, finished, references);
@@ -92,33 +102,41 @@ impl Emitter {
         Ok(())
     }
 
+    /// Names `size` bytes at `offset` in the constant data, so that the host can find and fill them.
+    pub fn export(&mut self, name: &str, offset: u32, size: u32) -> Result<(), EmitError> {
+        self.claim(name.into())?;
+        self.data_symbols
+            .push(DataSymbol { name: name.into(), bytes: offset as usize..offset as usize + size as usize });
+        Ok(())
+    }
+
     /// The code object or the assembly text, with the module's constant data, whose alignment is a power of two.
     pub fn finish(self, data: &[u8], data_align: u32) -> Vec<u8> {
         self.finish_with_kernels(data, data_align).0
     }
 
-    /// [`Emitter::finish`], and what the file says about each kernel.
+    /// [`ModuleWriter::finish`], and what the file says about each kernel.
     pub fn finish_with_kernels(mut self, data: &[u8], data_align: u32) -> (Vec<u8>, Vec<KernelImage>) {
         let data_align = data_align.max(1) as usize;
         let tail = Tail::of(self.target);
         if let Some(listing) = self.listing {
-            let text = assembly::module(listing, self.target, &self.kernels, tail, data, data_align);
+            let text =
+                assembly::module(listing, self.target, &self.kernels, tail, data, data_align, &self.data_symbols);
             return (text.into_bytes(), self.kernels);
         }
         if let Some(Tail { op, align, dwords }) = tail {
             self.pad(op, align, dwords);
         }
-        let Emitter { target, text, kernels, data_references, .. } = &self;
-        (code_object::write(&Image { target: *target, text, kernels, data, data_align, data_references }), self.kernels)
+        let ModuleWriter { target, text, kernels, data_references, data_symbols, .. } = &self;
+        let image = Image { target: *target, text, kernels, data, data_align, data_references, data_symbols };
+        (code_object::write(&image), self.kernels)
     }
 
-    fn claim(&mut self, name: &str) -> Result<(), EmitError> {
+    fn claim(&mut self, name: String) -> Result<(), EmitError> {
         if name.is_empty() || name.starts_with(".L") || name.contains('\0') {
             return Err(EmitError::BadName);
         }
-        let taken =
-            [name.to_owned(), [name, ".kd"].concat()].into_iter().find_map(|symbol| self.symbols.replace(symbol));
-        taken.map_or(Ok(()), |symbol| Err(EmitError::NameTaken(symbol)))
+        self.symbols.replace(name).map_or(Ok(()), |symbol| Err(EmitError::NameTaken(symbol)))
     }
 
     /// Fills the text with `op` up to a multiple of `align` bytes, and then for some more dwords.

@@ -2,7 +2,7 @@
 //!
 //! Each instruction takes the nearest partner that it can be moved down to, or that can be moved up to it.
 
-use amdc_isa::{Form, Generation, Inst, Op, Operand, Target, Unit, WaveSize, can_dual};
+use amdc_isa::{Form, Inst, Op, Operand, Target, Unit, WaveSize, can_dual};
 
 use super::node::{Node, Program, RegSet, Role};
 use super::shorten::commuted;
@@ -80,8 +80,8 @@ fn find_partner(nodes: &[Node], free: &[bool], first: usize, target: Target) -> 
 
 /// The two halves, in the first spelling and order that the register banks allow.
 fn encodable(early: &Node, late: &Node, target: Target) -> Option<(Inst, Inst)> {
-    // On gfx12 the second half may see the result of the first (Mesa's ACO keeps the same order).
-    let may_swap = target.generation() < Generation::Gfx12 || !late.writes.meets_in_vgprs(&early.reads);
+    // Mesa's ACO keeps the same order.
+    let may_swap = !target.dual_issue_is_ordered() || !late.writes.meets_in_vgprs(&early.reads);
     let halves = |x: Inst, y: Inst| {
         let (x, y) = (Inst { form: Form::DualX, ..x }, Inst { form: Form::DualY, ..y });
         (x.op.has_form(Form::DualX, target) && can_dual(&x, &y, target)).then_some((x, y))

@@ -1,6 +1,6 @@
 //! Spells the nodes out as lines, and gives every branch its offset. One that cannot reach becomes a computed jump.
 
-use amdc_isa::{AluWait, Delay, Form, Inst, Mods, Op, Operand, Revision, Target, Wait, size, slot};
+use amdc_isa::{AluWait, Delay, Form, Inst, Mods, Op, Operand, Target, Wait, size, slot};
 
 use super::branches::inverse;
 use super::lower::get_pc;
@@ -45,7 +45,7 @@ pub fn run(kernel: &Kernel, program: &Program, finished: &mut Finished) {
         return;
     }
     let mut places = Places::of(lines, program.labels, mode.target, |_, _| None);
-    if mode.target.revision() == Revision::Gfx1010 || !places.fill_in(lines) {
+    if mode.target.has_branch_offset_bug() || !places.fill_in(lines) {
         // No allocated register lies in this pair, so it is free everywhere and the VALU has never read it.
         let pair = registers.sgprs.next_multiple_of(2);
         if rewrite_branches(lines, program.labels, mode, pair as u8) {
@@ -176,8 +176,7 @@ fn rewrite_branches(lines: &mut Vec<Line>, labels: usize, mode: &Mode, pair: u8)
         sizes[at] = match lines[at] {
             Line::Branch(inst, _) if far[at] => far_branch(inst.op, i32::MAX.into(), mode, pair).1,
             Line::Branch(_, to)
-                if target.revision() == Revision::Gfx1010
-                    && label_to_end[to as usize] == Some(to_end - 4 * BAD_OFFSET) =>
+                if target.has_branch_offset_bug() && label_to_end[to as usize] == Some(to_end - 4 * BAD_OFFSET) =>
             {
                 8
             }

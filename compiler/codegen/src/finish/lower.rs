@@ -1,10 +1,10 @@
 //! Turns a kernel's items into nodes: adds the prologue, and spells out what is not one instruction.
 
-use amdc_isa::{Generation, Inst, Mods, Op, Operand, Revision, Wait};
+use amdc_isa::{Generation, Inst, Mods, Op, Operand, Wait};
 use cranelift_entity::EntitySet;
 
 use super::memory_model;
-use super::node::{Node, Program, Role};
+use super::node::{M0, Node, Program, RegSet, Role};
 use crate::abi::{Inputs, Mode};
 use crate::mir::Block;
 use crate::physical::{Item, Kernel};
@@ -17,6 +17,16 @@ const fn hardware_register(id: u16, first_bit: u16, bits: u16) -> u16 {
 }
 const FLAT_SCRATCH_HALVES: [u16; 2] = [hardware_register(20, 0, 32), hardware_register(21, 0, 32)];
 const TRAP_STATUS_MEMORY_VIOLATION: u16 = hardware_register(3, 8, 1);
+
+/// The trap that the HSA runtime ends a launch for.
+const TRAP_ID: u16 = 2;
+/// The messages that ask for the queue's doorbell, and that interrupt the host with M0.
+const GET_DOORBELL: u16 = 0x80;
+const INTERRUPT: u16 = 1;
+/// An interrupt names the doorbell in this many bits. The next says that a wave of that queue has aborted.
+const DOORBELL_BITS: i8 = 10;
+/// Halts the wave for good.
+const FATAL_HALT: u16 = 5;
 
 pub fn run(kernel: &Kernel, program: &mut Program) {
     // Most blocks are only fallen into, and need no label.
@@ -38,6 +48,7 @@ pub fn run(kernel: &Kernel, program: &mut Program) {
         match *item {
             Item::Label(label) if !is_target.contains(Block::from_u32(label)) => {}
             Item::Label(label) => out.mark(Role::Label(label)),
+            Item::Inst(Inst { op: Op::s_trap, .. }) => out.trap(Operand::None),
             Item::Inst(inst) => out.push(inst, Role::Plain),
             Item::Memory(inst, access, space) => memory_model::access(&mut out, inst, access, space),
             Item::Fence(fence) => memory_model::fence(&mut out, fence),
@@ -45,6 +56,7 @@ pub fn run(kernel: &Kernel, program: &mut Program) {
             Item::Branch(op, label) => out.push(Inst::with_imm(op, 0), Role::Branch(label)),
             Item::DataAddress { sgpr, offset } => out.data_address(sgpr, offset),
             Item::GwsInit(value) => out.gws_init(value),
+            Item::Trap { queue } => out.trap(queue),
             Item::Return => out.op(Op::s_endpgm, &[], &[]),
         }
     }
@@ -53,9 +65,7 @@ pub fn run(kernel: &Kernel, program: &mut Program) {
 /// Puts the address of the next instruction in a pair of SGPRs, but for the second of these. Leaves SCC alone.
 pub fn get_pc(sgpr: u8, mode: &Mode) -> impl Iterator<Item = Inst> + use<> {
     let high = Operand::Sgpr(sgpr + 1, 1);
-    // gfx12 fills the top of the 48-bit address with zeroes, where addresses need its sign.
-    let extend =
-        (mode.target.generation() >= Generation::Gfx12).then(|| Inst::new(Op::s_sext_i32_i16, &[high], &[high]));
+    let extend = mode.target.get_pc_zero_extends().then(|| Inst::new(Op::s_sext_i32_i16, &[high], &[high]));
     [Inst::new(Op::s_getpc_b64, &[Operand::Sgpr(sgpr, 2)], &[])].into_iter().chain(extend)
 }
 
@@ -79,6 +89,21 @@ impl Lowering<'_> {
 
     fn op_with_imm(&mut self, op: Op, defs: &[Operand], srcs: &[Operand], imm: u16) {
         self.push(Inst { mods: Mods { imm, ..Mods::default() }, ..Inst::new(op, defs, srcs) }, Role::Plain);
+    }
+
+    /// Starts a block here.
+    fn new_label(&mut self) -> u32 {
+        let label = self.program.labels as u32;
+        self.program.labels += 1;
+        self.mark(Role::Label(label));
+        label
+    }
+
+    /// An instruction for whose sake these scalar registers must be in place, though it names none.
+    fn op_expecting(&mut self, op: Op, imm: u16, scalar: u128) {
+        let mut node = Node::new(Inst::with_imm(op, imm), Role::Plain, self.mode);
+        node.reads.scalar |= scalar;
+        self.program.nodes.push(node);
     }
 
     /// As "Kernel Prolog" in `AMDGPUUsage`. What turns out unused is removed with the other dead scalar code.
@@ -125,11 +150,35 @@ impl Lowering<'_> {
             self.op(Op::s_barrier_signal, &[], &[Operand::Int(-1)]);
             return self.op_with_imm(Op::s_barrier_wait, &[], &[], u16::MAX);
         }
-        // These cannot back out of a barrier when an access faults (`hasBackOffBarrier` in LLVM).
-        if target.revision() < Revision::Gfx90a {
+        if !target.backs_off_barriers() {
             self.mark(Role::Drain(EVERYTHING));
         }
         self.op(Op::s_barrier, &[], &[]);
+    }
+
+    /// The wave never goes on, so any register may be overwritten.
+    #[inline(never)]
+    fn trap(&mut self, queue: Operand) {
+        let expected = if queue.is_none() { queue } else { Operand::Sgpr(0, 2) };
+        if queue != expected {
+            self.op(Op::s_mov_b64, &[expected], &[queue]);
+        }
+        self.op_expecting(Op::s_trap, TRAP_ID, RegSet::of(expected).scalar);
+        if !self.mode.target.has_trap_nop_bug() {
+            return;
+        }
+        // What the trap handler would have done (`insertSimulatedTrap` in LLVM). M0 is put back for a debugger.
+        let (doorbell, saved) = (Operand::Sgpr(0, 1), Operand::Ttmp(2, 1));
+        self.op_with_imm(Op::s_sendmsg_rtn_b32, &[doorbell], &[], GET_DOORBELL);
+        self.op(Op::s_mov_b32, &[saved], &[Operand::M0]);
+        self.op(Op::s_and_b32, &[doorbell], &[doorbell, Operand::Literal((1 << DOORBELL_BITS) - 1)]);
+        self.op(Op::s_bitset1_b32, &[doorbell], &[Operand::Int(DOORBELL_BITS), doorbell]);
+        self.op(Op::s_mov_b32, &[Operand::M0], &[doorbell]);
+        self.op_with_imm(Op::s_sendmsg, &[], &[], INTERRUPT);
+        self.op(Op::s_mov_b32, &[Operand::M0], &[saved]);
+        let halt = self.new_label();
+        self.op_expecting(Op::s_sethalt, FATAL_HALT, M0);
+        self.push(Inst::with_imm(Op::s_branch, 0), Role::Branch(halt));
     }
 
     #[inline(never)]
@@ -144,11 +193,9 @@ impl Lowering<'_> {
     #[inline(never)]
     fn gws_init(&mut self, value: Operand) {
         let target = self.mode.target;
-        // Before gfx9 the hardware does not replay an operation that a context switch cut short, but flags it.
-        let retry = (target.generation() == Generation::Gfx8).then_some(self.program.labels as u32);
-        if let Some(label) = retry {
-            self.program.labels += 1;
-            self.mark(Role::Label(label));
+        // Hardware that does not replay the operation flags it instead.
+        let retry = (!target.replays_gws()).then(|| self.new_label());
+        if retry.is_some() {
             self.op_with_imm(Op::s_setreg_imm32_b32, &[], &[Operand::Literal(0)], TRAP_STATUS_MEMORY_VIOLATION);
         }
         self.op(Op::s_mov_b32, &[Operand::M0], &[Operand::Int(0)]);

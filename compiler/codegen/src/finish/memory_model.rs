@@ -1,11 +1,11 @@
-//! The memory model: the cache bits, write-backs, invalidations and waits of fences and of atomic, volatile and
-//! non-temporal accesses.
+//! The memory model: the cache bits, write-backs, invalidations and waits of fences and of atomic, volatile,
+//! coherent and non-temporal accesses.
 //!
 //! The sequences are those of "Memory Model" in `AMDGPUUsage`, as LLVM 22 emits them. A wait here only names counters;
 //! `waits` drops it where nothing can be outstanding on them.
 
 use amdc_ir::{Access, Fence, Ordering, Scope, Space, Sync};
-use amdc_isa::{Cache, CacheScope, Format, Generation, Inst, Kind, Mods, Op, Revision, Target, Unit, Wait};
+use amdc_isa::{Cache, CacheScope, Format, Generation, Inst, Kind, Mods, Op, Unit, Wait};
 
 use super::lower::Lowering;
 use super::node::Role;
@@ -74,30 +74,34 @@ fn atomic(out: &mut Lowering, mut inst: Inst, role: Role, mut sync: Sync, space:
 
 /// A vector memory access that is not atomic.
 fn hinted(out: &mut Lowering, mut inst: Inst, role: Role, access: Access) {
-    let target = out.mode.target;
-    let (loads, generation, cache) = (inst.op.info().loads(), target.generation(), &mut inst.mods.cache);
-    if target.has_temporal_hints() {
-        cache.th = access.nontemporal.into();
-        if access.volatile {
-            cache.scope = CacheScope::System;
-        }
-    } else if access.volatile && target.has_scope_cache_bits() {
-        *cache = scope_bits(Scope::System);
-    } else if access.volatile {
-        cache.glc = loads;
-        cache.dlc = generation == Generation::Gfx11 || (generation == Generation::Gfx10 && loads);
-    } else if access.nontemporal {
-        cache.slc = true;
-        cache.glc = !target.has_scope_cache_bits() && (generation < Generation::Gfx10 || !loads);
-        cache.dlc = generation == Generation::Gfx11;
-    }
-    if access.volatile && !loads && target.has_temporal_hints() {
+    let (target, loads) = (out.mode.target, inst.op.info().loads());
+    inst.mods.cache = policy(out.mode, inst.op.info().kind, access);
+    // A store at system scope could overtake earlier accesses (`waits-before-system-scope-stores` in LLVM).
+    if !loads && inst.mods.cache.scope == CacheScope::System && target.has_temporal_hints() {
         out.mark(Role::Drain(Wait { km: Some(0), ..LOADS_AND_STORES }));
     }
     out.push(inst, role);
     if access.volatile {
         out.mark(Role::Drain(if loads { LOADS } else { STORES }));
     }
+}
+
+/// The cache bits of an access that is not atomic. A coherent one has those of a relaxed atomic at its scope.
+fn policy(mode: &Mode, kind: Kind, access: Access) -> Cache {
+    let (target, loads) = (mode.target, matches!(kind, Kind::Load(_) | Kind::FormatLoad));
+    let generation = target.generation();
+    let scope = if access.volatile { Some(Scope::System) } else { access.coherent };
+    let mut cache = scope.map_or(Cache::default(), |scope| coherent(mode, kind, scope));
+    if target.has_temporal_hints() {
+        cache.th = access.nontemporal.into();
+    } else if access.volatile {
+        cache.dlc |= generation == Generation::Gfx11;
+    } else if access.nontemporal {
+        cache.slc = true;
+        cache.glc |= !target.has_scope_cache_bits() && (generation < Generation::Gfx10 || !loads);
+        cache.dlc |= generation == Generation::Gfx11;
+    }
+    cache
 }
 
 /// Whether the waves within `scope` may have different first-level caches.
@@ -128,7 +132,7 @@ fn coherent(mode: &Mode, kind: Kind, scope: Scope) -> Cache {
         _ if target.has_temporal_hints() => scope_field(mode, scope),
         Kind::Atomic(..) if target.has_scope_cache_bits() => Cache { sc1: scope == Scope::System, ..Cache::default() },
         _ if target.has_scope_cache_bits() => scope_bits(scope),
-        Kind::Load(_) => {
+        Kind::Load(_) | Kind::FormatLoad => {
             let dlc = target.generation() == Generation::Gfx10 && scope >= Scope::Agent;
             Cache { glc: spans_caches(mode, scope), dlc, ..Cache::default() }
         }
@@ -159,14 +163,10 @@ fn release(out: &mut Lowering, sync: Sync, spaces: Spaces) {
         Scope::System | Scope::Agent if target.has_scope_cache_bits() => {
             control(out, Op::buffer_wbl2, scope_bits(scope))
         }
-        Scope::System if has_incoherent_l2(target) => control(out, Op::buffer_wbl2, Cache::default()),
+        Scope::System if target.has_incoherent_l2() => control(out, Op::buffer_wbl2, Cache::default()),
         _ => {}
     }
     complete(out, sync, spaces, LOADS_AND_STORES);
-}
-
-fn has_incoherent_l2(target: Target) -> bool {
-    target.revision() == Revision::Gfx90a
 }
 
 /// Drops what the caches within `scope` may hold of global memory.
@@ -186,7 +186,7 @@ fn invalidate(out: &mut Lowering, scope: Scope) {
     let (outer, inner) = match target.has_wgp_mode() {
         true => ((scope >= Scope::Agent).then_some(Op::buffer_gl1_inv), Op::buffer_gl0_inv),
         false => {
-            ((scope == Scope::System && has_incoherent_l2(target)).then_some(Op::buffer_invl2), Op::buffer_wbinvl1_vol)
+            ((scope == Scope::System && target.has_incoherent_l2()).then_some(Op::buffer_invl2), Op::buffer_wbinvl1_vol)
         }
     };
     outer.into_iter().chain([inner]).for_each(|op| control(out, op, Cache::default()));

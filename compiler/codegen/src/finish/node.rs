@@ -23,15 +23,16 @@ pub fn pairs(scalar: u128) -> u128 {
     ((scalar | scalar >> 1) & EVEN) * 3
 }
 
-/// A set of registers.
+/// A set of registers. AGPRs that are 128 apart share a bit, which at worst costs a needless wait.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RegSet {
     pub scalar: u128,
     pub vector: [u128; 2],
+    pub accumulator: u128,
 }
 
 impl RegSet {
-    pub const ALL: RegSet = RegSet { scalar: !0, vector: [!0; 2] };
+    pub const ALL: RegSet = RegSet { scalar: !0, vector: [!0; 2], accumulator: !0 };
 
     pub fn of(operand: Operand) -> RegSet {
         let mut set = RegSet::default();
@@ -54,7 +55,8 @@ impl RegSet {
     fn insert_any(&mut self, operand: Operand) {
         let ones = |count: u8| u128::from((1u64 << count) - 1);
         self.scalar |= match operand {
-            Operand::Vgpr(first, count) | Operand::Agpr(first, count) => {
+            Operand::Agpr(first, count) => return self.accumulator |= ones(count).rotate_left(first.into()),
+            Operand::Vgpr(first, count) => {
                 self.vector[usize::from(first / 128)] |= ones(count) << (first % 128);
                 if first < 128 && count > 128 - first {
                     self.vector[1] |= ones(count) >> (128 - first);
@@ -82,13 +84,14 @@ impl RegSet {
         self.scalar & other.scalar != 0 || self.meets_in_vgprs(other)
     }
 
+    /// AGPRs count too.
     pub fn meets_in_vgprs(&self, other: &RegSet) -> bool {
-        self.vector[0] & other.vector[0] | self.vector[1] & other.vector[1] != 0
+        self.vector[0] & other.vector[0] | self.vector[1] & other.vector[1] | self.accumulator & other.accumulator != 0
     }
 
     pub fn without(self, other: RegSet) -> RegSet {
         let vector = [self.vector[0] & !other.vector[0], self.vector[1] & !other.vector[1]];
-        RegSet { scalar: self.scalar & !other.scalar, vector }
+        RegSet { scalar: self.scalar & !other.scalar, vector, accumulator: self.accumulator & !other.accumulator }
     }
 
     pub fn vgpr_count(&self) -> u32 {
@@ -101,7 +104,7 @@ impl BitOr for RegSet {
 
     fn bitor(self, other: RegSet) -> RegSet {
         let vector = [self.vector[0] | other.vector[0], self.vector[1] | other.vector[1]];
-        RegSet { scalar: self.scalar | other.scalar, vector }
+        RegSet { scalar: self.scalar | other.scalar, vector, accumulator: self.accumulator | other.accumulator }
     }
 }
 
@@ -295,7 +298,7 @@ fn read_by_memory(inst: &Inst, role: Role, target: Target, reads: &mut RegSet) {
     if reaches_lds && target.lds_needs_m0() {
         reads.scalar |= M0;
     }
-    if matches!(info.format, Format::Flat | Format::Scratch) && !target.has_wave32() {
+    if matches!(info.format, Format::Flat | Format::Scratch) && target.has_flat_scratch_sgprs() {
         reads.scalar |= FLAT_SCRATCH;
     }
     if inst.form == Form::ScatteredAddress {

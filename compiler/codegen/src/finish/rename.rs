@@ -3,7 +3,7 @@
 //! See `hazards::rdna4`. SGPRs cost no occupancy there, so all that allocation left over may be used. A value that the VALU
 //! reads spoils its pair for good, which is worth it only outside loops; the others share a few pairs.
 
-use amdc_isa::{Flags, Form, Generation, Operand, Unit};
+use amdc_isa::{Flags, Form, Operand, Unit};
 
 use super::node::{GENERAL, Node, Program, RegSet, Role, pairs};
 use super::registers;
@@ -18,7 +18,7 @@ const QUIET_PAIRS: usize = 3;
 #[inline(never)]
 pub fn run(kernel: &Kernel, program: &mut Program) {
     let mode = &kernel.mode;
-    if mode.target.generation() < Generation::Gfx12 {
+    if !mode.target.has_sgpr_read_hazard() {
         return;
     }
     let read_by_valu = |node: &Node| if node.unit == Unit::Valu { pairs(node.reads.scalar & GENERAL) } else { 0 };

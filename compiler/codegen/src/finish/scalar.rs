@@ -1,7 +1,7 @@
 //! What the liveness of scalar registers allows: removes dead scalar instructions, such as EXEC restores before the end or
 //! before another restore; discards unused carries; and lets a compare write EXEC itself.
 
-use amdc_isa::{Flags, Form, Generation, Inst, Kind, Op, Operand, Revision, Type, Unit};
+use amdc_isa::{Flags, Form, Inst, Kind, Op, Operand, Type, Unit};
 
 use super::node::{EXEC, Node, Program, RegSet, Role, VCC};
 use crate::abi::Mode;
@@ -82,7 +82,7 @@ fn discard_carry(mode: &Mode, node: &mut Node, live: u128) {
         return;
     }
     let may_shorten = node.writes.scalar & VCC != 0 && node.inst.op.has_short_form(mode.target);
-    let worth_it = !may_shorten || mode.target.generation() >= Generation::Gfx12;
+    let worth_it = !may_shorten || mode.target.has_sgpr_read_hazard();
     if node.info().defs[1] == Type::Mask && node.inst.form == Form::Vop3 && worth_it {
         node.inst.defs[1] = Operand::Null;
         node.writes.scalar = 0;
@@ -116,10 +116,8 @@ fn narrowing_compare(mode: &Mode, nodes: &[Node], at: usize, live: u128) -> Opti
             || node.inst.form == Form::Dpp
             || node.info().has(Flags::SCALAR_RESULT | Flags::ANY_LANE)
     };
-    let costs_more = match target.revision() {
-        Revision::Gfx1010 => true,
-        _ => target.cmpx_writes_sdst() && nodes[at + 1..].iter().take(EXEC_HAZARD_REACH).any(waits_for_exec),
-    };
+    let costs_more = target.has_write_after_read_hazards()
+        || (target.needs_wait_states() && nodes[at + 1..].iter().take(EXEC_HAZARD_REACH).any(waits_for_exec));
     let op = Op::v_cmpx(if negated { cond.negated(number) } else { cond }, number)?;
     let defs = [if target.cmpx_writes_sdst() { mask } else { Operand::None }, Operand::None];
     (op.is_on(target) && !costs_more).then_some(Inst { op, defs, ..compare })

@@ -309,6 +309,71 @@ fn independent_instructions_pair() {
 }
 
 #[test]
+fn gfx11_never_pairs_sources_of_one_parity() {
+    let add = |to, a, b| alu(Op::v_add_f32, &[v(to)], &[v(a), v(b)]);
+    let code = [add(0, 100, 104), add(1, 102, 106)];
+    for (target, pairs) in [("gfx1100", false), ("gfx1151", false), ("gfx1201", true)] {
+        assert_eq!(outline(target, &code).contains('&'), pairs, "{target}");
+    }
+}
+
+#[test]
+fn a_trap_does_what_its_handler_needs_or_would_do() {
+    assert_eq!(outline("gfx803", &[Item::Trap { queue: Operand::Sgpr(90, 2) }]), "s_mov_b64; s_trap");
+    let trap = [Item::Trap { queue: Operand::None }];
+    assert_eq!(outline("gfx1151", &trap), "s_trap");
+    assert!(outline("gfx1102", &trap).ends_with("s_mov_b32; s_sendmsg; s_mov_b32; L0:; s_sethalt; s_branch L0"));
+}
+
+fn a(first: u8) -> Operand {
+    Operand::Agpr(first, 1)
+}
+
+fn to_agpr(agpr: u8, vgpr: u8) -> Item {
+    Item::Inst(Inst::new(Op::v_accvgpr_write_b32, &[a(agpr)], &[v(vgpr)]))
+}
+
+fn from_agpr(vgpr: u8, agpr: u8) -> Item {
+    Item::Inst(Inst::new(Op::v_accvgpr_read_b32, &[v(vgpr)], &[a(agpr)]))
+}
+
+#[test]
+fn an_agpr_is_waited_for_apart_from_the_vgpr_of_its_number() {
+    let load_agpr = memory(Op::global_load_b32, a(0), Operand::None, Space::Global);
+    assert!(pauses("gfx90a", &[load_agpr, read(0)]).is_empty());
+    assert!(pauses("gfx90a", &[load(0), from_agpr(1, 0)]).is_empty());
+    assert_eq!(pauses("gfx90a", &[load_agpr, from_agpr(1, 0)]), ["s_waitcnt vmcnt(0)"]);
+}
+
+#[test]
+fn only_gfx908_needs_wait_states_around_agpr_moves() {
+    let narrow = alu(Op::v_cmpx_lt_u32, &[Operand::Vcc], &[v(100), v(101)]);
+    let cases: [(&[Item], _); 6] = [
+        (&[read(101), to_agpr(0, 50)], "s_nop 1"),
+        (&[narrow, to_agpr(0, 101)], "s_nop 3"),
+        (&[to_agpr(0, 101), from_agpr(1, 0)], "s_nop 2"),
+        (&[to_agpr(0, 101), to_agpr(0, 102)], "s_nop 2"),
+        (&[from_agpr(1, 0), store(1)], "s_nop 1"),
+        (&[read(101), to_agpr(0, 101), store(50)], "s_nop 0"),
+    ];
+    for (code, nop) in cases {
+        assert_eq!(pauses("gfx908", code), [nop]);
+        assert!(pauses("gfx90a", code).is_empty() && pauses("gfx942", code).is_empty());
+    }
+}
+
+#[test]
+fn registers_are_counted_for_each_file() {
+    let registers = |target, code: &[Item]| Finisher::default().run(&kernel(target, code)).registers;
+    for (target, all) in [("gfx908", 201), ("gfx90a", 8 + 201)] {
+        let registers = registers(target, &[to_agpr(200, 4)]);
+        assert_eq!((registers.vgprs, registers.agprs, registers.all_vgprs(target.parse().unwrap())), (5, 201, all));
+    }
+    let shift = [alu(Op::v_lshlrev_b64, &[Operand::Vgpr(0, 2)], &[v(7), Operand::Vgpr(0, 2)])];
+    assert_eq!(["gfx908", "gfx90a", "gfx942", "gfx950"].map(|target| registers(target, &shift).vgprs), [8, 9, 9, 9]);
+}
+
+#[test]
 fn hints_mark_clauses_and_dependencies() {
     let kernel = kernel("gfx1100", &[load(0), load(1), read(101), read(50), read(50)]);
     let hint = |line: &Line| match line {

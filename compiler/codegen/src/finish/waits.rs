@@ -4,7 +4,7 @@
 //! Scalar loads, and flat accesses that may go to LDS, complete in any order and need a count of zero. The rules are those
 //! of LLVM's SIInsertWaitcnts.cpp.
 
-use amdc_isa::{CacheScope, Format, Generation, Kind, Op, Target, Unit, Wait};
+use amdc_isa::{CacheScope, Format, Kind, Op, Target, Unit, Wait};
 use smallvec::SmallVec;
 
 use super::flow::{self, Analysis, grow};
@@ -22,8 +22,7 @@ const MAX_PENDING_AT_LABEL: usize = 16;
 pub fn run(mode: &Mode, program: &mut Program, vgprs: u32, wait_always: bool) {
     let target = mode.target;
     // Where wave slots run out before VGPRs do, the message only costs time.
-    let frees_vgprs =
-        target.generation() >= Generation::Gfx11 && target.waves_with_vgprs(vgprs, mode.wave) < target.max_waves();
+    let frees_vgprs = target.can_free_vgprs_early() && target.waves_with_vgprs(vgprs, mode.wave) < target.max_waves();
     flow::solve(&Waits { target, loops: loops(program), frees_vgprs, wait_always }, program);
 }
 

@@ -4,6 +4,7 @@
 //! as untrusted: its time and memory are linear in the file's size. The layouts are those of LLVM's `AMDGPUUsage`.
 
 mod descriptor;
+mod lds_arguments;
 mod metadata;
 mod pack;
 mod reader;
@@ -11,10 +12,11 @@ mod unpack;
 mod writer;
 
 pub use descriptor::{DenormalMode, KernelDescriptor, UserSgprs};
+pub use lds_arguments::with_lds_arguments_by_value;
 pub use metadata::{AccessQualifier, AddressSpace, Argument, Hidden, KernelMetadata, ValueKind};
 pub use pack::metadata_yaml;
 pub use reader::{CodeObject, Kernel, ReadError, Relocation, Segment};
-pub use writer::{DataReference, Image, KernelImage, write};
+pub use writer::{DataReference, DataSymbol, Image, KernelImage, write};
 
 /// The alignment of a kernel's first instruction, in bytes.
 pub const CODE_ALIGN: usize = 256;

@@ -124,7 +124,7 @@ impl<'a> CodeObject<'a> {
         let segments = segments(programs, file).ok_or(Damaged("segments"))?;
         let mut object = CodeObject { target, version, segments, relocations: Vec::new(), kernels: Vec::new() };
         object.read_relocations(&sections, &symbols, file)?;
-        let note = metadata_note(programs, file).ok_or(Damaged("or missing metadata note"))?;
+        let note = metadata_note(file).ok_or(Damaged("or missing metadata note"))?;
         let by_name = symbols.by_name();
         for (metadata, symbol) in unpack::kernels(note).ok_or(Damaged("metadata"))? {
             let &(address, _) = by_name.get(symbol.as_bytes()).ok_or_else(|| ReadError::Undefined(symbol.into()))?;
@@ -235,7 +235,8 @@ fn segments<'a>(programs: &[elf::ProgramHeader64<Le>], file: &'a [u8]) -> Option
         .collect()
 }
 
-fn metadata_note<'a>(programs: &[elf::ProgramHeader64<Le>], file: &'a [u8]) -> Option<&'a [u8]> {
+pub(super) fn metadata_note(file: &[u8]) -> Option<&[u8]> {
+    let programs = Header::parse(file).ok()?.program_headers(Le, file).ok()?;
     let notes = programs.iter().filter_map(|program| program.notes(Le, file).ok().flatten());
     notes
         .flat_map(|notes| notes.map_while(Result::ok))

@@ -12,9 +12,17 @@ fn kernel(name: &str, start: usize) -> KernelImage {
         ..Argument::default()
     };
     let hidden = Argument { offset: 20, size: 2, kind: ValueKind::Hidden(Hidden::GroupSizeX), ..Argument::default() };
+    let lds = Argument {
+        offset: 8,
+        size: 4,
+        kind: ValueKind::DynamicSharedPointer,
+        address_space: Some(AddressSpace::Local),
+        pointee_align: Some(16),
+        ..Argument::default()
+    };
     let metadata = KernelMetadata {
         name: name.into(),
-        arguments: vec![pointer, hidden],
+        arguments: vec![pointer, lds, hidden],
         kernarg_segment_size: 264,
         wavefront_size: 32,
         required_workgroup_size: Some([16, 16, 1]),
@@ -46,6 +54,7 @@ fn sample() -> (Target, [KernelImage; 2], Vec<u8>) {
         data: b"abcdef",
         data_align: 256,
         data_references: &data_references,
+        data_symbols: &[],
     };
     let file = write(&image);
     (target, kernels, file)
@@ -61,6 +70,21 @@ fn what_is_written_is_read_back() {
         assert_eq!(KernelDescriptor { entry_offset: 0, ..read.descriptor }, written.descriptor);
         assert_eq!((read.entry % 256, read.descriptor_address % 64, read.code_size), (0, 0, 12));
     }
+}
+
+#[test]
+fn lds_arguments_become_numbers_and_nothing_else_changes() {
+    let (_, mut kernels, file) = sample();
+    let changed = with_lds_arguments_by_value(&file).unwrap();
+    let (before, after) = (CodeObject::read(&file).unwrap(), CodeObject::read(&changed).unwrap());
+    for ((kernel, before), after) in kernels.iter_mut().zip(&before.kernels).zip(&after.kernels) {
+        kernel.metadata.arguments[1] = Argument { offset: 8, size: 4, ..Argument::default() };
+        assert_eq!(
+            (&after.metadata, after.descriptor, after.entry),
+            (&kernel.metadata, before.descriptor, before.entry)
+        );
+    }
+    assert_eq!(with_lds_arguments_by_value(&changed).unwrap(), changed);
 }
 
 #[test]
@@ -93,6 +117,7 @@ fn no_changed_byte_and_no_cut_panics() {
         for byte in [0, 0xdd, 0xff] {
             let mut changed = file.clone();
             changed[at] = byte;
+            assert!(with_lds_arguments_by_value(&changed).is_none_or(|copy| copy.len() == file.len()));
             match CodeObject::read(&changed) {
                 Ok(object) if object.image_size() < 1 << 20 => assert!(object.load(0).len() < 1 << 20),
                 Ok(_) => {}

@@ -14,7 +14,8 @@ pub(super) fn kernels(note: &[u8]) -> Option<Vec<(KernelMetadata, &str)>> {
     Some(kernels)
 }
 
-struct Input<'a>(&'a [u8]);
+/// What is left to read.
+pub(super) struct Input<'a>(pub &'a [u8]);
 
 impl<'a> Input<'a> {
     fn kernel(&mut self) -> Option<(KernelMetadata, &'a str)> {
@@ -48,7 +49,7 @@ impl<'a> Input<'a> {
         Some((kernel, symbol?))
     }
 
-    fn argument(&mut self) -> Option<Argument> {
+    pub fn argument(&mut self) -> Option<Argument> {
         let (mut argument, mut kind) = (Argument::default(), None);
         self.map(|input, key| {
             match key {
@@ -71,7 +72,7 @@ impl<'a> Input<'a> {
         Some(Argument { kind: kind?, ..argument })
     }
 
-    fn map(&mut self, mut entry: impl FnMut(&mut Self, &'a str) -> Option<()>) -> Option<()> {
+    pub fn map(&mut self, mut entry: impl FnMut(&mut Self, &'a str) -> Option<()>) -> Option<()> {
         for _ in 0..decode::read_map_len(&mut self.0).ok()? {
             let key = self.text()?;
             entry(self, key)?;
@@ -79,7 +80,7 @@ impl<'a> Input<'a> {
         Some(())
     }
 
-    fn array<T>(&mut self, element: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+    pub fn array<T>(&mut self, mut element: impl FnMut(&mut Self) -> Option<T>) -> Option<Vec<T>> {
         (0..decode::read_array_len(&mut self.0).ok()?).map(|_| element(self)).collect()
     }
 
@@ -100,7 +101,7 @@ impl<'a> Input<'a> {
         str::from_utf8(self.0.split_off(..length as usize)?).ok()
     }
 
-    fn skip(&mut self) -> Option<()> {
+    pub fn skip(&mut self) -> Option<()> {
         let mut pending = 1u64;
         while pending > 0 {
             pending -= 1;

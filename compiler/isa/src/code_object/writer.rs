@@ -31,6 +31,17 @@ pub struct Image<'a> {
     pub data_align: usize,
     /// The literals in `text` that say how far away something in `data` is.
     pub data_references: &'a [DataReference],
+    /// The parts of `data` that the host finds by name. No kernel or descriptor has one of their names.
+    pub data_symbols: &'a [DataSymbol],
+}
+
+/// A named part of the constant data.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DataSymbol {
+    /// Its name.
+    pub name: String,
+    /// Where it lies in the data.
+    pub bytes: std::ops::Range<usize>,
 }
 
 /// One kernel of an [`Image`].
@@ -62,7 +73,9 @@ pub fn write(image: &Image) -> Vec<u8> {
     let note = note(image);
     let descriptor_names: Vec<String> = image.kernels.iter().map(|k| [&k.metadata.name, ".kd"].concat()).collect();
     let names = image.kernels.iter().zip(&descriptor_names);
-    let names: Vec<&[u8]> = names.flat_map(|(kernel, kd)| [kernel.metadata.name.as_bytes(), kd.as_bytes()]).collect();
+    let names = names.flat_map(|(kernel, kd)| [&kernel.metadata.name, kd]);
+    let names: Vec<&[u8]> =
+        names.chain(image.data_symbols.iter().map(|data| &data.name)).map(String::as_bytes).collect();
 
     let mut file = Vec::new();
     let mut writer = Writer::new(Endianness::Little, true, &mut file);
@@ -251,7 +264,7 @@ impl Layout {
         self.rodata.address + (kernel * KernelDescriptor::SIZE) as u64
     }
 
-    /// Each kernel's code, then its descriptor.
+    /// Each kernel's code and descriptor, then the named data.
     fn symbols(&self, image: &Image, names: &[StringId]) -> impl Iterator<Item = Sym> {
         let symbol = |name, section, kind, st_value, size: usize| Sym {
             name: Some(name),
@@ -262,13 +275,20 @@ impl Layout {
             st_value,
             st_size: size as u64,
         };
-        image.kernels.iter().zip(names.chunks(2)).enumerate().flat_map(move |(index, (kernel, names))| {
-            let (entry, descriptor) = (self.text.address + kernel.code.start as u64, self.descriptor_address(index));
-            [
-                symbol(names[0], self.text_section, elf::STT_FUNC, entry, kernel.code.len()),
-                symbol(names[1], self.rodata_section, elf::STT_OBJECT, descriptor, KernelDescriptor::SIZE),
-            ]
-        })
+        let (names, data_names) = names.split_at(2 * image.kernels.len());
+        let data = image.data_symbols.iter().zip(data_names).map(move |(DataSymbol { bytes, .. }, &name)| {
+            symbol(name, self.rodata_section, elf::STT_OBJECT, (self.data + bytes.start) as u64, bytes.len())
+        });
+        let kernels =
+            image.kernels.iter().zip(names.chunks(2)).enumerate().flat_map(move |(index, (kernel, names))| {
+                let (entry, descriptor) =
+                    (self.text.address + kernel.code.start as u64, self.descriptor_address(index));
+                [
+                    symbol(names[0], self.text_section, elf::STT_FUNC, entry, kernel.code.len()),
+                    symbol(names[1], self.rodata_section, elf::STT_OBJECT, descriptor, KernelDescriptor::SIZE),
+                ]
+            });
+        kernels.chain(data)
     }
 
     fn write_contents(&self, writer: &mut Writer, image: &Image) {

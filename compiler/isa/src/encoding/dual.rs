@@ -6,7 +6,7 @@ use super::vector::{bus_reads, vgpr_number};
 use super::words::{Field, Words, field};
 use super::{Decoder, Encoder, Problem, only_literal, require, tie};
 use crate::op::DUAL_OPCODES;
-use crate::{Form, Generation, Inst, Op, Operand, Target, WaveSize};
+use crate::{Form, Inst, Op, Operand, Target, WaveSize};
 
 const PREFIX: u32 = 0xc800_0000;
 const OPCODE: [Field; 2] = [field(22, 4), field(17, 5)];
@@ -54,14 +54,27 @@ pub(super) fn words(x: &Inst, y: &Inst, target: Target) -> Result<Words, Problem
     Ok(words)
 }
 
+/// Whether the sources lie as the compiler needs them to, which is more than the encoding does. LLVM 22's assembler
+/// refuses one VGPR in both halves.
+pub(super) fn has_safe_sources(x: &Inst, y: &Inst, target: Target) -> bool {
+    let banks = if target.has_dual_issue_parity_bug() { [1; 3] } else { BANKS };
+    !any_sources(x, y, target, |slot, a, b| (a ^ b) & banks[slot] == 0)
+}
+
 fn share_a_bank(x: &Inst, y: &Inst, target: Target) -> bool {
-    // gfx12 reads the second of two moves through the port of source 2.
-    let two_moves = x.op == Op::v_mov_b32 && y.op == Op::v_mov_b32 && target.generation() == Generation::Gfx12;
-    let clash = |(index, bank): (usize, u8)| match (x.srcs[index], y.srcs[index]) {
-        (Operand::Vgpr(a, _), Operand::Vgpr(b, _)) => (a ^ b) & bank == 0,
+    any_sources(x, y, target, |slot, a, b| {
+        (a ^ b) & BANKS[slot] == 0 && !(a == b && target.dual_issue_shares_sources())
+    })
+}
+
+/// Whether any two VGPRs that the halves read through one port pass the test, which gets their slot and numbers.
+fn any_sources(x: &Inst, y: &Inst, target: Target, test: impl Fn(usize, u8, u8) -> bool) -> bool {
+    let two_moves = x.op == Op::v_mov_b32 && y.op == Op::v_mov_b32 && target.dual_issue_shares_sources();
+    let passes = |slot: usize| match (x.srcs[slot], y.srcs[slot]) {
+        (Operand::Vgpr(a, _), Operand::Vgpr(b, _)) => test(slot, a, b),
         _ => false,
     };
-    !two_moves && BANKS.into_iter().enumerate().any(clash)
+    !two_moves && (0..BANKS.len()).any(passes)
 }
 
 impl Decoder {

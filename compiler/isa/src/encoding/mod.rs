@@ -175,12 +175,13 @@ pub fn encode_dual(x: &Inst, y: &Inst, target: Target, out: &mut Vec<u8>) -> Res
     })
 }
 
-/// Whether two instructions, now in their native or VOP3 forms, can be encoded as a dual-issue pair in a wave of 32.
+/// Whether two instructions, now in their native or VOP3 forms, can safely be a dual-issue pair in a wave of 32.
 /// Whether one depends on the other is the caller's question.
 pub fn can_dual(x: &Inst, y: &Inst, target: Target) -> bool {
     let plain = |inst: &Inst| !matches!(inst.form, Form::Sdwa | Form::Dpp | Form::Vop3Dpp);
     plain(x)
         && plain(y)
+        && dual::has_safe_sources(x, y, target)
         && dual::words(&Inst { form: Form::DualX, ..*x }, &Inst { form: Form::DualY, ..*y }, target).is_ok()
 }
 

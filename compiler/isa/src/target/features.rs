@@ -6,24 +6,6 @@ use super::Revision::*;
 use super::{Setting, Target, WaveSize};
 use crate::Format;
 
-/// Defines one predicate a row, true for the revisions that match the pattern of inclusive ranges.
-macro_rules! features {
-    ($($(#[$doc:meta])* $name:ident: $($first:ident $(..= $last:ident)?)|+;)*) => {
-        impl Target {
-            $(
-                $(#[$doc])*
-                #[inline]
-                pub const fn $name(self) -> bool {
-                    const REVISIONS: u32 = 0 $(| features!(@span $first $($last)?))+;
-                    REVISIONS >> self.revision as u32 & 1 != 0
-                }
-            )*
-        }
-    };
-    (@span $only:ident) => { 1 << $only as u32 };
-    (@span $first:ident $last:ident) => { (2 << $last as u32) - (1 << $first as u32) };
-}
-
 features! {
     /// Waves of 32 lanes.
     has_wave32: Gfx1010..=Gfx1200;
@@ -89,6 +71,8 @@ features! {
     has_workgroup_ids_in_ttmps: Gfx1200;
     /// The descriptor and the MODE register have the IEEE and DX10 clamp bits.
     has_ieee_mode: Gfx803..=Gfx1150;
+    /// A mode in which f16 results saturate rather than overflow.
+    has_fp16_overflow_mode: Gfx900..=Gfx1200;
     /// Image instructions.
     has_images: Gfx803..=Gfx90a | Gfx1010..=Gfx1200;
     /// Global wave synchronisation.
@@ -133,6 +117,47 @@ features! {
     has_split_counters: Gfx1200;
     /// `s_barrier_signal` and `s_barrier_wait` replace `s_barrier`.
     has_split_barriers: Gfx1200;
+    /// A wave can leave a barrier when an access faults, and so need not wait for its accesses first.
+    backs_off_barriers: Gfx90a..=Gfx1200;
+    /// The VALU takes an instruction each cycle, and its result comes several cycles later.
+    has_pipelined_valu: Gfx1010..=Gfx1200;
+    /// Every wave gets all SGPRs, however few it names.
+    has_fixed_sgpr_count: Gfx1010..=Gfx1200;
+    /// `flat_scratch` is a pair of SGPRs that instructions can name.
+    has_flat_scratch_sgprs: Gfx803..=Gfx950;
+    /// The register part of a scratch address may be negative.
+    has_signed_scratch_base: Gfx1200;
+    /// The register part of a swizzled buffer address is checked against the buffer's size by itself.
+    checks_scratch_buffer_base: Gfx803;
+    /// A buffer instruction's scalar offset may be an inline constant.
+    has_constant_soffset: Gfx803..=Gfx1150;
+    /// A flat access to scratch may be wider than a dword.
+    has_wide_flat_scratch: Gfx900..=Gfx1200;
+    /// Minimum, maximum and median follow the denormal mode.
+    min_max_flush_denormals: Gfx900..=Gfx1200;
+    /// Image instructions name the image's shape.
+    has_image_dim: Gfx1010..=Gfx1200;
+    /// Image instructions have the `unorm` bit.
+    has_image_unorm: Gfx803..=Gfx1150;
+    /// The L2 cache needs write-backs and invalidations of its own to agree with other devices.
+    has_incoherent_l2: Gfx90a;
+    /// A wave can give its VGPRs back before its stores have finished.
+    can_free_vgprs_early: Gfx1100..=Gfx1200;
+    /// The descriptor says how much code to prefetch.
+    has_instruction_prefetch: Gfx1100..=Gfx1200;
+    /// The descriptor has the bits for ordered memory and forward progress.
+    has_ordering_modes: Gfx1010..=Gfx1200;
+    /// `s_getpc_b64` fills the top of the 48-bit address with zeroes, where addresses need its sign.
+    get_pc_zero_extends: Gfx1200;
+    /// The trap handler expects the address of the queue in `s[0:1]`.
+    trap_needs_queue: Gfx803;
+    /// The hardware replays a GWS operation that a context switch cut short.
+    replays_gws: Gfx900..=Gfx1150;
+    /// The second half of a dual-issue pair may see the result of the first.
+    dual_issue_is_ordered: Gfx1200;
+    /// Both halves of a dual-issue pair may read one VGPR in the same slot, and the second of two moves reads through
+    /// the port of source 2.
+    dual_issue_shares_sources: Gfx1200;
 }
 
 type Test = fn(Target) -> bool;
@@ -176,11 +201,6 @@ impl Target {
     /// Whether a d16 load is sure to keep the other half of its register. With error correction it may not.
     pub const fn d16_preserves_other_half(self) -> bool {
         self.has_d16() && !self.sramecc.may_be_on()
-    }
-
-    /// Whether a kernel with waves of 32 has to ask for at least 16 user and system SGPRs.
-    pub fn has_user_sgpr_init_bug(self) -> bool {
-        matches!(self.name(), "gfx1100" | "gfx1102")
     }
 
     /// The immediate byte offsets that are safe in a memory instruction of this format, whatever its other operands.

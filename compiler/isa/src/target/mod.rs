@@ -1,8 +1,27 @@
 //! The GPUs that we compile for, and their target ids.
 //!
 //! A [`Target`] only ever holds settings that its GPU has. What differs between targets is asked for by meaning, in
-//! `features` and `resources`.
+//! `features`, `errata` and `resources`.
 
+/// Defines one predicate a row, true for the revisions that match the pattern of inclusive ranges.
+macro_rules! features {
+    ($($(#[$doc:meta])* $name:ident: $($first:ident $(..= $last:ident)?)|+;)*) => {
+        impl Target {
+            $(
+                $(#[$doc])*
+                #[inline]
+                pub const fn $name(self) -> bool {
+                    const REVISIONS: u32 = 0 $(| features!(@span $first $($last)?))+;
+                    REVISIONS >> self.revision as u32 & 1 != 0
+                }
+            )*
+        }
+    };
+    (@span $only:ident) => { 1 << $only as u32 };
+    (@span $first:ident $last:ident) => { (2 << $last as u32) - (1 << $first as u32) };
+}
+
+mod errata;
 mod features;
 mod resources;
 

@@ -28,12 +28,12 @@ impl Target {
 
     /// The SGPRs that an instruction can name, from s0.
     pub const fn addressable_sgprs(self) -> u32 {
-        if self.has_wave32() { 106 } else { 102 }
+        if self.has_fixed_sgpr_count() { 106 } else { 102 }
     }
 
     /// The SGPRs that a wave is given beyond those it names, for VCC, `xnack_mask` and `flat_scratch`.
     pub const fn extra_sgprs(self, uses_vcc: bool, uses_flat_scratch: bool) -> u32 {
-        let in_sgpr_file = !self.has_wave32();
+        let in_sgpr_file = !self.has_fixed_sgpr_count();
         if in_sgpr_file && (uses_flat_scratch || self.has_architected_scratch()) {
             6
         } else if in_sgpr_file && self.xnack.may_be_on() {
@@ -100,15 +100,20 @@ impl Target {
 
     /// The most VGPRs that a kernel can name and still have `waves` waves on a SIMD.
     pub fn max_vgprs(self, waves: u32, wave: WaveSize) -> u32 {
+        self.vgpr_share(waves, wave).min(Target::ADDRESSABLE_VGPRS)
+    }
+
+    /// The part of the VGPR file that each of `waves` waves can have, for its AGPRs too where they share the file.
+    pub fn vgpr_share(self, waves: u32, wave: WaveSize) -> u32 {
         let granule = self.vgpr_allocation_granule(wave);
         let share = self.vgpr_file_size(wave) / waves.clamp(1, self.max_waves());
-        (share / granule * granule).min(Target::ADDRESSABLE_VGPRS)
+        share / granule * granule
     }
 
     /// The waves on one SIMD that this many SGPRs allow, the extra ones counted in.
     pub fn waves_with_sgprs(self, sgprs: u32) -> u32 {
         match sgprs {
-            _ if self.has_wave32() => self.max_waves(),
+            _ if self.has_fixed_sgpr_count() => self.max_waves(),
             0..=80 => 10,
             81..=88 => 9,
             89..=100 => 8,
@@ -120,7 +125,7 @@ impl Target {
     /// The most SGPRs, the extra ones counted in, that allow `waves` waves on a SIMD.
     pub fn max_sgprs(self, waves: u32) -> u32 {
         match waves.min(self.max_waves()) {
-            _ if self.has_wave32() => self.addressable_sgprs() + 2,
+            _ if self.has_fixed_sgpr_count() => self.addressable_sgprs() + 2,
             10.. => 80,
             9 => 88,
             8 => 100,

@@ -92,12 +92,20 @@ fn run(target: Target, wave: WaveSize, text: &[u8]) -> Result<Vec<(usize, String
         ..KernelMetadata::default()
     };
     let kernels = &[KernelImage { metadata, descriptor, code: 0..text.len() }];
-    let file = code_object::write(&Image { target, text, kernels, data: &[], data_align: 1, data_references: &[] });
+    let file = code_object::write(&Image {
+        target,
+        text,
+        kernels,
+        data: &[],
+        data_align: 1,
+        data_references: &[],
+        data_symbols: &[],
+    });
     let mut memory = Memory::new();
     let buffer = memory.upload(&(0..1024).map(|byte| byte as u8).collect::<Vec<_>>()).unwrap().to_le_bytes();
     let module = Module::load(&mut memory, &file).unwrap();
     let mut launch = Launch::new("case", [2 * wave.lanes(), 1, 1], [2 * wave.lanes(), 1, 1], &buffer);
-    (launch.trace, launch.step_limit) = (Some(TracedWave::default()), 10_000);
+    (launch.trace, launch.step_limit, launch.newer_errata) = (Some(TracedWave::default()), 10_000, true);
     let mut dispatch = module.start(&launch)?;
     dispatch.advance(&mut memory, u64::MAX)?;
     let entry = module.kernels()[0].entry as usize;

@@ -3,7 +3,7 @@
 use amdc_emu::{Fault, FaultKind, Launch, Memory, Module};
 use amdc_filetests::tools;
 use amdc_isa::code_object::{CodeObject, Kernel};
-use amdc_isa::{Decoder, Flags, Op, Target, Wait, WaveSize};
+use amdc_isa::{Decoder, Flags, Generation, Op, Target, Wait, WaveSize};
 
 const KERNELS: &str = include_str!("../../../emulator/kernels.ll");
 const S_NOP_0: [u8; 4] = 0xbf80_0000u32.to_le_bytes();
@@ -38,7 +38,7 @@ fn mutants(file: &[u8], object: &CodeObject, kernel: &Kernel, wave: WaveSize) ->
         let decoded = decoder.decode(&code[at..]).unwrap();
         // From gfx10, no-ops align loops to 64 bytes.
         let mut rest_of_line = code[at..].as_chunks().0.iter().take((64 - at % 64) / 4);
-        let padding = object.target.has_wave32() && rest_of_line.all(|word| *word == S_NOP_0);
+        let padding = object.target.generation() >= Generation::Gfx10 && rest_of_line.all(|word| *word == S_NOP_0);
         if Wait::of(&decoded.inst, object.target).is_some()
             || matches!(decoded.inst.op, Op::s_nop | Op::s_waitcnt_depctr)
         {

@@ -101,6 +101,22 @@ fn every_row_assembles_to_our_bytes_and_decodes_back() {
 }
 
 #[test]
+fn what_only_some_llvms_write_is_decoded() {
+    let decode = |target: &str, dwords: [u32; 2]| {
+        let target: Target = target.parse().unwrap();
+        Decoder::new(target, target.default_wave_size()).decode(dwords.map(u32::to_le_bytes).as_flattened())
+    };
+    assert_eq!(decode("gfx90a", [0xe0a0_c000, 0]).unwrap().inst, Inst::new(Op::buffer_wbl2, &[], &[]));
+
+    // v_dual_mul_f32 v0, v2, v3 :: v_dual_mul_f32 v1, v2, v3
+    let same_sources = [0xc8c6_0702, 0x0000_0702];
+    let Decoded { inst, dual, .. } = decode("gfx1201", same_sources).unwrap();
+    assert_eq!(inst.srcs, dual.unwrap().srcs);
+    assert!(!can_dual(&inst, &dual.unwrap(), "gfx1201".parse().unwrap()), "{TOOL} would refuse our listing");
+    assert!(decode("gfx1100", same_sources).is_err());
+}
+
+#[test]
 fn every_dual_issue_pair_assembles_to_our_bytes_and_decodes_back() {
     if !tools::available(&[TOOL]) {
         return;

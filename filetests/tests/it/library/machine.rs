@@ -71,7 +71,10 @@ impl Machine {
     /// Starts a launch over `extent`, rounded up to whole workgroups.
     pub fn start(&self, kernel: &str, extent: [u32; 3], group: [u32; 3], arguments: Arguments) -> Dispatch {
         let grid = [0, 1, 2].map(|axis| extent[axis].max(1).next_multiple_of(group[axis]));
-        self.module.start(&Launch::new(&format!("__amd_rocclr_{kernel}"), grid, group, &arguments.0)).unwrap()
+        let name = format!("__amd_rocclr_{kernel}");
+        let mut launch = Launch::new(&name, grid, group, &arguments.0);
+        launch.newer_errata = true;
+        self.module.start(&launch).unwrap()
     }
 
     pub fn run(&mut self, kernel: &str, extent: [u32; 3], group: [u32; 3], arguments: Arguments) -> Stats {

@@ -181,6 +181,6 @@ fn zeroes_high_half(op: Op, hardware: &Hardware) -> bool {
         _ if hardware.is_rdna() => false,
         _ if hardware.family == Family::Gcn3 => true,
         Op::v_mac_f16 | Op::v_madak_f16 | Op::v_madmk_f16 => false,
-        _ => op.has_short_form(hardware.target) || op.info().name.contains("_legacy_"),
+        _ => op.has_short_form(hardware.target) || op.is_legacy_16_bit(),
     }
 }

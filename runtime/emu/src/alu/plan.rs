@@ -37,6 +37,10 @@ pub(crate) struct Plan {
     /// Where the lane mask goes; SCC for a scalar compare.
     mask: Place,
     writes_exec: bool,
+    /// How many f16 values one run of the kernel gives a lane. Two come from a source each.
+    f16_results: usize,
+    /// The source that gives a true infinity when it is zero.
+    pole: Option<usize>,
 }
 
 impl Plan {
@@ -77,6 +81,14 @@ impl Plan {
                 .then(|| Destination::new(inst, operands.defs[0], hardware)),
             mask: if info.has(Flags::WRITES_SCC) { Place::Scc } else { mask },
             writes_exec: info.has(Flags::WRITES_EXEC),
+            f16_results: match op {
+                Op::v_cvt_pk_f16_f32 => 2,
+                _ => usize::from(!whole && Element::of(info.defs[0]).format == Some(Format::F16)),
+            },
+            pole: match op {
+                Op::v_div_fixup_f16 | Op::v_div_fixup_legacy_f16 => Some(1),
+                _ => info.has(Flags::TRANSCENDENTAL).then_some(0),
+            },
         })
     }
 
@@ -129,9 +141,6 @@ impl Plan {
                 "the emulator rounds only conversions between floats in another mode than to nearest"
             );
         }
-        if result == Format::F16 && mode.has(Mode::FP16_OVERFLOW) {
-            return fault!(Unsupported, "the emulator does not have the mode that clamps f16 overflow");
-        }
         lanes.mask = wave.pair(VCC);
         lanes.width = self.result.width;
         lanes.format = self.low[0].element.format.unwrap_or(result);
@@ -173,6 +182,9 @@ impl Plan {
     /// Runs the kernel, and finishes its results as the mode and the output modifiers say.
     fn compute(&self, lanes: &mut Lanes, mode: Mode) {
         (self.meaning.kernel)(lanes);
+        if mode.has(Mode::FP16_OVERFLOW) {
+            self.saturate_f16(lanes);
+        }
         let (results, Element { width, format }) = (&mut lanes.results[..lanes.count], self.result);
         let Some(format) = format else {
             if self.mods.clamp && width < 64 && self.low[0].element.format.is_none() {
@@ -193,6 +205,23 @@ impl Plan {
         }
         if self.mods.clamp {
             change(results, |value| format.clamp(value, mode.has(Mode::DX10_CLAMP)));
+        }
+    }
+
+    /// Makes each f16 result that has overflowed the largest finite one. A true infinity comes from another, or from a pole.
+    fn saturate_f16(&self, lanes: &mut Lanes) {
+        let is_infinite = |lanes: &Lanes, index: usize, lane: usize| {
+            let format = self.low[index].element.format.map(|format| if self.mixed { Format::F32 } else { format });
+            let value = format.map(|format| format.value(lanes.sources[index][lane]));
+            value.is_some_and(|value| value.is_infinite() || (value == 0.0 && self.pole == Some(index)))
+        };
+        for lane in 0..lanes.count {
+            for half in 0..self.f16_results {
+                let mut sources = if self.f16_results == 2 { half..half + 1 } else { 0..self.low.len() };
+                let overflowed = Format::F16.value(lanes.results[lane] >> (16 * half) & 0xffff).is_infinite()
+                    && !sources.any(|index| is_infinite(lanes, index, lane));
+                lanes.results[lane] -= u64::from(overflowed) << (16 * half);
+            }
         }
     }
 

@@ -4,7 +4,7 @@
 //! arrived. A wait for at most N outstanding proves that for all but the last N instructions of an in-order queue.
 //! Instructions that may overtake others prove nothing about them, and are themselves retired only by a wait for zero.
 
-use crate::effects::{Effects, Sgprs, Span, bits, sgpr_name};
+use crate::effects::{Effects, Sgprs, Span, bits, row_name, sgpr_name};
 use crate::fault::{Outcome, fault};
 
 /// Memory instructions that complete in the same way.
@@ -40,6 +40,8 @@ struct Arrival {
 const DEPTH: usize = 64;
 
 pub(crate) struct Counters {
+    /// The row of `a0`.
+    first_agpr: usize,
     issued: [u32; 4],
     retired: [u32; 4],
     /// The cycle by which each recent instruction and all before it have completed.
@@ -50,12 +52,13 @@ pub(crate) struct Counters {
 }
 
 impl Counters {
-    pub fn new(vgprs: usize) -> Self {
+    pub fn new(rows: usize, first_agpr: usize) -> Self {
         Self {
+            first_agpr,
             issued: [0; 4],
             retired: [0; 4],
             complete: [[0; DEPTH]; 4],
-            halves: vec![Arrival::default(); 2 * vgprs],
+            halves: vec![Arrival::default(); 2 * rows],
             sgprs: 0,
             sgpr_loads: [0; 128],
         }
@@ -147,7 +150,7 @@ impl Counters {
             let Arrival { places, address } = &self.halves[half];
             let late = |queue: Queue| places[queue as usize] > self.retired[queue as usize] && Some(queue) != harmless;
             if late(Queue::Load) || late(Queue::Lds) || late(Queue::Unordered) {
-                return missing(&format!("v{}", half / 2), verb, *address);
+                return missing(&row_name(half / 2, self.first_agpr), verb, *address);
             }
         }
         Ok(())

@@ -32,7 +32,7 @@ pub(crate) fn before(wave: &mut Wave, steps: &[Step], number: u32, hardware: &Ha
     }
 }
 
-/// The fault for a hazard. `source` names the function of LLVM 22 that guards against it.
+/// The fault for a hazard. `source` names the function of LLVM that guards against it.
 fn hazard(what: std::fmt::Arguments, earlier: u32, source: &str) -> Outcome {
     fault!(Hazard, "hazard with the instruction at {earlier:#x}: {what} (see LLVM's {source})")
 }

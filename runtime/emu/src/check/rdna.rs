@@ -73,7 +73,10 @@ impl Hazards {
                 self.cmpx_permlane(effects)?;
                 self.gfx11.step(effects, hardware)
             }
-            Family::Rdna4 => self.gfx12.step(effects),
+            Family::Rdna4 => {
+                self.cmpx_permlane(effects)?;
+                self.gfx12.step(effects)
+            }
             _ => Ok(()),
         }
     }
@@ -178,6 +181,8 @@ struct Gfx11 {
     /// Newest first.
     in_flight: VecDeque<InFlight>,
     read_as_mask: Sgprs,
+    /// A trap that has done nothing.
+    trap: Option<u32>,
     uncommitted: Uncommitted,
 }
 
@@ -185,6 +190,7 @@ impl Gfx11 {
     const PIPELINE: usize = 8;
 
     fn step(&mut self, effects: &Effects, hardware: &Hardware) -> Outcome {
+        self.after_trap(effects)?;
         if effects.is_valu() {
             if hardware.has_trans_use_hazard {
                 self.trans_use(effects)?;
@@ -202,6 +208,19 @@ impl Gfx11 {
             last.exec_changes |= effects.sgpr_writes & EXEC_BITS != 0;
         }
         if hardware.lanes == 64 { self.mask_write(effects) } else { Ok(()) }
+    }
+
+    /// Where a trap does nothing, the scalar instructions after it must end the launch themselves.
+    fn after_trap(&mut self, effects: &Effects) -> Outcome {
+        let goes_on = effects.role == Role::End || !matches!(effects.unit, Unit::Salu | Unit::Control);
+        if let Some(trap) = self.trap.filter(|_| goes_on) {
+            let what = format_args!("the kernel has trapped, but s_trap 2 may do nothing and the wave goes on");
+            return hazard(what, trap, "priv-enabled-trap2-nop-bug");
+        }
+        if effects.role == Role::Trap {
+            self.trap = Some(effects.address);
+        }
+        Ok(())
     }
 
     fn trans_use(&self, effects: &Effects) -> Outcome {

@@ -1,6 +1,6 @@
 //! Hazards that a number of instructions in between cures: those of GCN and CDNA, and two of gfx10.
 //!
-//! The rules are those of LLVM 22's `GCNHazardRecognizer`; each names its function there.
+//! The rules are those of LLVM's `GCNHazardRecognizer`; each names its function there.
 
 use smallvec::SmallVec;
 
@@ -46,6 +46,10 @@ fn always(_: &Effects, _: &Effects) -> bool {
 
 fn feeds(first: &Effects, second: &Effects) -> bool {
     second.uses_result_of(first)
+}
+
+fn overwrites_late_data(first: &Effects, second: &Effects) -> bool {
+    meet(first.late_data.as_slice(), &second.vgpr_writes)
 }
 
 const ANY: Sgprs = Sgprs::MAX;
@@ -103,9 +107,17 @@ const RULES: &[Rule] = &[
         what: "the data of a store of more than 8 bytes is overwritten",
         source: "createsVALUHazard",
         needs: |hardware| gcn::<1>(hardware) + cdna3::<1>(hardware),
-        first: |e| e.late_data.is_some(),
+        first: |e| e.late_data.is_some() && !e.offset_in_sgpr,
         second: Effects::is_valu,
-        linked: |first, second| meet(first.late_data.as_slice(), &second.vgpr_writes),
+        linked: overwrites_late_data,
+    },
+    Rule {
+        what: "the data of a buffer store of more than 8 bytes with an SGPR offset is overwritten",
+        source: "createsVALUHazard",
+        needs: |hardware| cdna3::<1>(hardware) * u8::from(hardware.newer_errata),
+        first: |e| e.late_data.is_some() && e.offset_in_sgpr,
+        second: Effects::is_valu,
+        linked: overwrites_late_data,
     },
     Rule {
         what: "M0 is used after a scalar instruction wrote it",
@@ -132,12 +144,12 @@ const RULES: &[Rule] = &[
         linked: always,
     },
     Rule {
-        what: "v_accvgpr_read reads what v_accvgpr_write wrote",
+        what: "an AGPR is read or written after v_accvgpr_write wrote it",
         source: "checkMAIHazards908",
         needs: cdna1::<3>,
         first: |e| e.role == Role::AccWrite,
-        second: |e| e.role == Role::AccRead,
-        linked: feeds,
+        second: |e| matches!(e.role, Role::AccRead | Role::AccWrite),
+        linked: |first, second| second.touches_result_of(first),
     },
     Rule {
         what: "a memory instruction reads what v_accvgpr_read wrote",
@@ -261,6 +273,9 @@ impl Recent {
                 check_pair(begun & places.second, look_up(earlier), between, second, hardware)?;
             }
         }
+        if hardware.family == Family::Cdna1 && second.unit.is_vector_memory() && self.count >= 2 {
+            check_across_agpr_move(look_up(self.states[1].1), look_up(self.states[0].1), second)?;
+        }
         let replayed = second.unit == Unit::Smem || second.unit.is_vmem() && !hardware.is_rdna();
         if replayed && hardware.target.xnack().may_be_on() {
             let earlier = self.states[..self.count].iter().map(|&(_, earlier)| look_up(earlier));
@@ -282,6 +297,14 @@ fn check_pair(rules: u32, first: &Effects, between: usize, second: &Effects, har
             let what = format_args!("{}, after {between} of the {needs} wait states that this needs", rule.what);
             return hazard(what, first.address, rule.source);
         }
+    }
+    Ok(())
+}
+
+fn check_across_agpr_move(first: &Effects, between: &Effects, access: &Effects) -> Outcome {
+    if first.is_valu() && matches!(between.role, Role::AccRead | Role::AccWrite) && access.uses_result_of(first) {
+        let what = format_args!("only an AGPR move lies between a VALU result and a memory instruction that reads it");
+        return hazard(what, first.address, "checkMAILdStHazards");
     }
     Ok(())
 }

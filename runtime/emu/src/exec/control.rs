@@ -9,7 +9,7 @@ use crate::check::counters::{Limits, Queue};
 use crate::effects::{M0, Role, VCC};
 use crate::fault::{Outcome, fault};
 use crate::hardware::Family;
-use crate::spaces::{PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::spaces::{PRIVATE_APERTURE, QUEUE, SHARED_APERTURE};
 use crate::timing::SLEEP;
 use crate::wave::{Mode, Place};
 
@@ -26,12 +26,22 @@ const SHADER_CYCLES_HI: u16 = 30;
 
 /// The message that returns the real-time clock.
 const GET_REALTIME: u16 = 0x83;
+/// The message that returns the queue's doorbell in its low ten bits, and what it returns here.
+const GET_DOORBELL: u16 = 0x80;
+const DOORBELL: u64 = 0x5a5a_f92a;
+/// The message that interrupts the host with M0, and the M0 that says that a wave of our queue has aborted.
+const INTERRUPT: u16 = 1;
+const WAVE_ABORT: u32 = DOORBELL as u32 & 0x3ff | 0x400;
 /// The barrier of the whole workgroup, on gfx12.
 const WORKGROUP_BARRIER: u16 = u16::MAX;
 
 fn replace_field(word: u32, first: u32, width: u32, value: u64) -> u32 {
     let field = (low_bits(width) << first) as u32;
     word & !field | (value << first) as u32 & field
+}
+
+fn trapped() -> Outcome<Flow> {
+    fault!(Trap, "the kernel has trapped")
 }
 
 impl Context<'_> {
@@ -59,7 +69,10 @@ impl Context<'_> {
                 Ok(Flow::Jump(target))
             }
             s_endpgm => Ok(Flow::End),
-            s_trap | s_sethalt | s_sendmsghalt => fault!(Trap, "the kernel has trapped"),
+            s_trap if self.step.effects.role == Role::Trap => self.trap(),
+            s_sendmsg if imm == INTERRUPT && self.wave.sgprs[M0] == WAVE_ABORT => trapped(),
+            s_trap => trapped(),
+            s_sethalt | s_sendmsghalt => fault!(Trap, "the wave has halted, and the launch would never end"),
             s_code_end => fault!(Access, "the wave has run past the end of the code"),
 
             s_barrier => self.signal_barrier(true),
@@ -73,6 +86,16 @@ impl Context<'_> {
                 Some(wait) => Ok(Flow::Stall(self.wait(wait))),
                 None => self.change_state().map(|()| Flow::Next),
             },
+        }
+    }
+
+    fn trap(&self) -> Outcome<Flow> {
+        match self.hardware.family {
+            _ if self.hardware.ignores_traps => Ok(Flow::Next),
+            Family::Gcn3 if self.wave.pair(0) != QUEUE => {
+                fault!(Hazard, "hazard: the kernel has trapped without the queue in s[0:1], where the handler needs it")
+            }
+            _ => trapped(),
         }
     }
 
@@ -106,6 +129,7 @@ impl Context<'_> {
             s_setprio | s_wakeup | s_icache_inv => {}
             s_sendmsg if self.step.effects.role == Role::DeallocVgprs => {}
             s_sendmsg_rtn_b32 | s_sendmsg_rtn_b64 if imm == GET_REALTIME => self.return_clock()?,
+            s_sendmsg_rtn_b32 if imm == GET_DOORBELL => self.return_late(DOORBELL)?,
 
             s_round_mode => self.wave.mode.0 = replace_field(mode, 0, 4, imm.into()),
             s_denorm_mode => self.wave.mode.0 = replace_field(mode, 4, 4, imm.into()),
@@ -143,9 +167,13 @@ impl Context<'_> {
         }
     }
 
-    /// Writes the cycle count, which arrives as a scalar load does.
     pub(super) fn return_clock(&mut self) -> Outcome {
-        self.set_result(self.now);
+        self.return_late(self.now)
+    }
+
+    /// Writes a result that arrives as a scalar load does.
+    fn return_late(&mut self, value: u64) -> Outcome {
+        self.set_result(value);
         self.expect(&[Queue::Unordered]).map(drop)
     }
 

@@ -13,6 +13,9 @@ use crate::hardware::Family;
 use crate::spaces::SHARED_APERTURE;
 use crate::wave::{Place, lanes};
 
+/// What the rest of a buffer's last dword reads as.
+const BEYOND_BUFFER: u8 = 0xa7;
+
 /// The address spaces that an instruction has reached, and the runs of bytes it wrote that other waves could race for.
 #[derive(Default)]
 pub(super) struct Trail {
@@ -136,6 +139,12 @@ impl Context<'_> {
             [old, data as u64 & low_bits(bits)].map(|bits| flush(bits, self.wave.mode.flushes_operands(single)));
         let new = atomic::apply(op, number, a, b, second as u64 & low_bits(bits));
         let new = flush(new, self.wave.mode.flushes_results(single));
+        if reach.space == Space::Global
+            && let Some(held) = self.global.partial_dword(reach.address, reach.valid)
+            && (old ^ new) as u32 >> (8 * held) == 0
+        {
+            reach.valid = held;
+        }
         self.write(reach, &new.to_le_bytes(), trail)?;
         self.set_data(lane, [old as u32, (old >> 32) as u32]);
         Ok(())
@@ -169,10 +178,18 @@ impl Context<'_> {
         }
         trail.reach(reach.space);
         for (address, part) in pieces(reach) {
-            into[part.clone()].copy_from_slice(match reach.space {
-                Space::Global => self.global.read(address, part.len())?,
-                _ => self.on_chip(reach.space, address, part.len())?,
-            });
+            let into = &mut into[part];
+            match reach.space {
+                Space::Global => match self.global.read(address, into.len()) {
+                    Ok(bytes) => into.copy_from_slice(bytes),
+                    Err(outside) => {
+                        let held = self.global.partial_dword(address, into.len()).ok_or(outside)?;
+                        into.fill(BEYOND_BUFFER);
+                        into[..held].copy_from_slice(self.global.read(address, held)?);
+                    }
+                },
+                _ => into.copy_from_slice(self.on_chip(reach.space, address, into.len())?),
+            }
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ mod rdna3;
 mod rdna4;
 mod wait_states;
 
-use amdc_isa::{Form, Op, Revision, Unit};
+use amdc_isa::{Flags, Form, Op, Unit};
 
 use super::flow::{self, Analysis, grow};
 use super::node::{EXEC, Node, Program};
@@ -14,26 +14,26 @@ use crate::abi::Mode;
 
 pub fn run(mode: &Mode, program: &mut Program) {
     let target = mode.target;
-    let has = |program: &Program, test: fn(Op) -> bool| program.nodes.iter().any(|node| test(node.inst.op));
-    let revision = target.revision();
-    match revision {
-        Revision::Gfx1010 => flow::solve(&rdna1::Hazards, program),
-        Revision::Gfx1100 | Revision::Gfx1150 => rdna3::run(mode, program),
-        Revision::Gfx1200 => flow::solve(&rdna4::Hazards, program),
-        _ => {}
+    let has = |program: &Program, test: fn(&Node) -> bool| program.nodes.iter().any(test);
+    if target.has_write_after_read_hazards() {
+        flow::solve(&rdna1::Hazards, program);
     }
-    if revision <= Revision::Gfx1010 || (revision == Revision::Gfx1030 && has(program, |op| op == Op::s_denorm_mode)) {
-        let has_dpp = program.nodes.iter().any(|node| node.inst.form == Form::Dpp);
-        flow::solve(&wait_states::Hazards { target, has_dpp }, program);
+    rdna3::run(mode, program);
+    if target.has_sgpr_read_hazard() {
+        flow::solve(&rdna4::Hazards, program);
     }
-    if target.has_permlane16() && revision != Revision::Gfx1030 && has(program, is_permlane) {
+    if target.needs_wait_states()
+        || target.xnack().may_be_on()
+        || (target.has_denorm_mode_hazard() && has(program, |node| node.inst.op == Op::s_denorm_mode))
+    {
+        let minds_fresh_vgprs = target.has_forwarding_hazards()
+            || has(program, |node| node.inst.form == Form::Dpp)
+            || (target.has_agpr_move_hazards() && has(program, |node| node.info().has(Flags::AGPR_MOVE)));
+        flow::solve(&wait_states::Hazards { target, minds_fresh_vgprs }, program);
+    }
+    if target.has_cmpx_permlane_hazard() && has(program, |node| node.info().has(Flags::PERMLANE)) {
         flow::solve(&CompareThenPermute, program);
     }
-}
-
-fn is_permlane(op: Op) -> bool {
-    use Op::{v_permlane16_b32, v_permlane16_var_b32, v_permlane64_b32, v_permlanex16_b32, v_permlanex16_var_b32};
-    matches!(op, v_permlane16_b32 | v_permlanex16_b32 | v_permlane16_var_b32 | v_permlanex16_var_b32 | v_permlane64_b32)
 }
 
 /// `fixVcmpxPermlaneHazards`: another VALU instruction must lie between a `v_cmpx` and a `v_permlane`.
@@ -54,7 +54,7 @@ impl Analysis for CompareThenPermute {
     fn step(&self, wrote_exec: &mut bool, nodes: &mut [Node], at: usize) {
         let node = &mut nodes[at];
         if node.unit == Unit::Valu && node.inst.op != Op::v_nop {
-            node.before.vector_filler = *wrote_exec && is_permlane(node.inst.op);
+            node.before.vector_filler = *wrote_exec && node.info().has(Flags::PERMLANE);
             *wrote_exec = node.writes.scalar & EXEC != 0;
         }
     }

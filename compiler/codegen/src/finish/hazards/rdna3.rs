@@ -1,6 +1,6 @@
 //! The hazards of gfx11: results that the VALU forwards too early, and in waves of 64, masks that it reads twice.
 
-use amdc_isa::{AluWait, Flags, Revision, Type, Unit, WaveSize};
+use amdc_isa::{AluWait, Flags, Type, Unit, WaveSize};
 
 use crate::abi::Mode;
 use crate::finish::flow::{self, Analysis, grow};
@@ -12,11 +12,10 @@ const TRANSCENDENTAL_REACH: u8 = 6;
 const EXEC_CHANGE_REACH: u8 = 8;
 
 pub fn run(mode: &Mode, program: &mut Program) {
-    let slow_transcendentals = mode.target.revision() == Revision::Gfx1100;
-    if slow_transcendentals && program.nodes.iter().any(Node::is_transcendental) {
+    if mode.target.has_transcendental_use_hazard() && program.nodes.iter().any(Node::is_transcendental) {
         flow::solve(&TranscendentalUse, program);
     }
-    if mode.wave == WaveSize::Wave64 {
+    if mode.target.has_wave64_hazards() && mode.wave == WaveSize::Wave64 {
         flow::solve(&PartialForwarding, program);
         flow::solve(&MaskWrite, program);
     }

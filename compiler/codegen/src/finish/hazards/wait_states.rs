@@ -1,7 +1,7 @@
 //! Hazards that time cures: some number of other instructions, or of no-ops, must lie between two instructions.
 //! Nearly all are on GCN and CDNA.
 
-use amdc_isa::{Flags, Form, Format, Inst, Kind, Mods, Op, Operand, Revision, Sel, Target, Unit, slot};
+use amdc_isa::{Flags, Form, Format, Inst, Kind, Mods, Op, Operand, Sel, Target, Unit, slot};
 use smallvec::SmallVec;
 
 use crate::finish::flow::{Analysis, grow};
@@ -14,8 +14,8 @@ const MAX_RECENT: usize = 32;
 
 pub struct Hazards {
     pub target: Target,
-    /// Whether any instruction of the kernel has that form.
-    pub has_dpp: bool,
+    /// Whether any instruction of the kernel may have to wait for a VGPR that has just been written.
+    pub minds_fresh_vgprs: bool,
 }
 
 /// An instruction that a later one may still have to wait for.
@@ -86,6 +86,9 @@ impl Analysis for Hazards {
         if node.is_inst() {
             let wait = |recent: &Recent| self.between(&nodes[recent.node as usize], node).saturating_sub(recent.gap);
             needed = state.recent.iter().map(wait).max().unwrap_or(0);
+            if self.target.has_agpr_move_hazards() {
+                needed = needed.max(is_used_across_agpr_move(&state.recent, nodes, node).into());
+            }
             needed = needed.max(if std::mem::take(&mut state.unknown) { LONGEST } else { 0 });
         }
         if self.target.xnack().may_be_on() {
@@ -101,7 +104,7 @@ impl Analysis for Hazards {
         if reach > 0 {
             state.recent.push(Recent { node: at as u32, gap: 0, reach });
         }
-        if refresh_vcc || (node.writes.scalar & VCC != 0 && !self.target.has_wave32()) {
+        if refresh_vcc || (node.writes.scalar & VCC != 0 && self.target.has_stale_vccz()) {
             state.stale_vccz = !refresh_vcc && node.writes.scalar & VCC != VCC;
         }
         let before = &mut nodes[at].before;
@@ -126,19 +129,23 @@ fn extend_clause(open: &mut Option<(Unit, Clause)>, node: &Node, broken: bool) -
     must_break
 }
 
-impl Hazards {
-    fn is_cdna3(&self) -> bool {
-        matches!(self.target.revision(), Revision::Gfx942 | Revision::Gfx950)
-    }
+/// `checkMAILdStHazards`: a move to or from an AGPR is not enough between a VALU result and an access that reads it.
+fn is_used_across_agpr_move(recent: &[Recent], nodes: &[Node], access: &Node) -> bool {
+    let at = |gap| recent.iter().filter(move |recent| recent.gap == gap).map(|recent| &nodes[recent.node as usize]);
+    access.is_memory()
+        && at(0).any(|last| last.info().has(Flags::AGPR_MOVE))
+        && at(1).any(|earlier| earlier.unit == Unit::Valu && earlier.writes.meets_in_vgprs(&access.reads))
+}
 
+impl Hazards {
     /// At least the most wait states that any later instruction needs after this one.
     fn reach(&self, first: &Node) -> u8 {
         match first.unit {
-            _ if self.target.has_wave32() => 3 * u8::from(is_float_atomic(first)),
+            _ if !self.target.needs_wait_states() => 3 * u8::from(is_float_atomic(first)),
             Unit::Valu if first.writes.scalar != 0 => LONGEST,
             Unit::Valu if self.is_slow_dot(first) => 3,
-            // Before gfx942, only DPP minds that a VGPR has just been written.
-            Unit::Valu | Unit::Ds if !self.has_dpp && !self.is_cdna3() => 0,
+            Unit::Valu | Unit::Ds if !self.minds_fresh_vgprs => 0,
+            Unit::Valu if first.inst.op == Op::v_accvgpr_write_b32 => 3,
             Unit::Valu | Unit::Vmem | Unit::Ds => 2,
             Unit::Salu if first.writes.scalar & M0 != 0 || is_setreg(&first.inst) => 2,
             _ => 0,
@@ -148,7 +155,7 @@ impl Hazards {
     /// The wait states that must lie between two instructions.
     fn between(&self, first: &Node, second: &Node) -> u8 {
         let rule = |applies: bool, states: u8| if applies { states } else { 0 };
-        if self.target.has_wave32() {
+        if !self.target.needs_wait_states() {
             // `checkFPAtomicToDenormModeHazard`
             return rule(second.inst.op == Op::s_denorm_mode, 3);
         }
@@ -159,7 +166,10 @@ impl Hazards {
             // `createsVALUHazard`: a store of more than 8 bytes reads its data late.
             Unit::Vmem if second.unit == Unit::Valu && first.info().format != Format::Image => {
                 let data = first.inst.srcs[slot::DATA];
-                rule(data.dwords() > 2 && RegSet::of(data).meets(&second.writes), 1 + u8::from(self.is_cdna3()))
+                rule(
+                    data.dwords() > 2 && RegSet::of(data).meets(&second.writes),
+                    1 + u8::from(self.target.has_forwarding_hazards()),
+                )
             }
             // `checkGetRegHazards` and `checkSetRegHazards`
             Unit::Salu if is_setreg(&first.inst) => {
@@ -185,32 +195,41 @@ impl Hazards {
             Unit::Vmem if second.reads.scalar & written != 0 => 5,
             // `checkDPPHazards`
             Unit::Valu if inst.form == Form::Dpp && written & EXEC != 0 => 5,
+            // `checkMAIHazards908`
+            Unit::Valu if inst.op == Op::v_accvgpr_write_b32 && self.target.has_agpr_move_hazards() => {
+                if written & EXEC != 0 { 4 } else { 0 }
+            }
             // `checkDivFMasHazards`
             Unit::Valu if info.has(Flags::READS_VCC) && written & VCC != 0 => 4,
             // `checkRWLaneHazards`
             Unit::Valu if info.has(Flags::ANY_LANE) && names(&inst.srcs[1]) => 4,
             // `hasVDecCoExecHazard`, this and the next
             Unit::Valu
-                if self.is_cdna3() && info.has(Flags::ANY_LANE | Flags::SCALAR_RESULT) && written & EXEC != 0 =>
+                if self.target.has_forwarding_hazards()
+                    && info.has(Flags::ANY_LANE | Flags::SCALAR_RESULT)
+                    && written & EXEC != 0 =>
             {
                 4
             }
-            Unit::Valu if self.is_cdna3() && inst.srcs.iter().any(names) => 2,
+            Unit::Valu if self.target.has_forwarding_hazards() && inst.srcs.iter().any(names) => 2,
             _ => 0,
         }
     }
 
     /// After the VALU has written a VGPR.
     fn after_vector_result(&self, first: &Node, second: &Node) -> u8 {
-        if !self.target.has_unified_agprs() || !first.writes.meets_in_vgprs(&second.touches()) {
+        if !first.writes.meets_in_vgprs(&second.touches()) {
             return 0;
+        }
+        if self.target.has_agpr_move_hazards() {
+            return around_agpr_move(first, second);
         }
         // `checkMAIVALUHazards`: only the same dot product gets the result forwarded, and only as its addend.
         if self.is_slow_dot(first) {
             let as_factor = second.inst.srcs[..2].iter().any(|&source| RegSet::of(source).meets(&first.writes));
             return if second.inst.op != first.inst.op || as_factor { 3 } else { 0 };
         }
-        if !self.is_cdna3() || second.unit != Unit::Valu {
+        if !self.target.has_forwarding_hazards() || second.unit != Unit::Valu {
             return 0;
         }
         // `hasTransForwardingHazard`, `hasVDecCoExecHazard` and `hasDstSelForwardingHazard`
@@ -220,7 +239,18 @@ impl Hazards {
     }
 
     fn is_slow_dot(&self, node: &Node) -> bool {
-        self.target.has_unified_agprs() && node.info().name.starts_with("v_dot")
+        self.target.has_dot_hazards() && node.info().has(Flags::DOT)
+    }
+}
+
+/// `checkMAIHazards908` and `checkMAILdStHazards`, where `second` touches the result of `first`.
+fn around_agpr_move(first: &Node, second: &Node) -> u8 {
+    let feeds = first.writes.meets_in_vgprs(&second.reads);
+    match (first.inst.op, second.inst.op) {
+        (Op::v_accvgpr_write_b32, _) => 3,
+        (_, Op::v_accvgpr_write_b32) if feeds => 2,
+        (Op::v_accvgpr_read_b32, _) if feeds && second.is_memory() => 2,
+        _ => 0,
     }
 }
 
@@ -229,6 +259,7 @@ impl Hazards {
 fn shifts_result(inst: &Inst) -> bool {
     let info = inst.op.info();
     match (inst.form, info.format) {
+        _ if info.has(Flags::AGPR_MOVE) => false,
         (Form::Sdwa, _) => inst.mods.dst_sel != Sel::Dword,
         (_, Format::Vop3p) if info.has(Flags::MIX) => info.has(Flags::WRITES_HALF) || inst.mods.mix_f16 & 1 != 0,
         (_, Format::Vop3p) => inst.mods.hi_from_lo & 1 == 0,

@@ -6,7 +6,7 @@ use crate::encoding::layout::Layout;
 use crate::encoding::words::Words;
 use crate::encoding::{Decoder, codes};
 use crate::slot::{ADDRESS, BASE, DATA, DATA2, OFFSET};
-use crate::{Cache, CacheScope, Dim, Form, Format, Inst, Kind, Mods, Operand};
+use crate::{Cache, CacheScope, Dim, Form, Format, Inst, Kind, Mods, Op, Operand};
 
 fn vector(first: u8, dwords: u8, accumulator: bool) -> Operand {
     match dwords {
@@ -37,6 +37,11 @@ impl Decoder {
             && layout.soffset.mask() > codes::ZERO
         {
             words.replace(layout.soffset, codes::ZERO);
+        }
+        // LLVM sets gfx942's scope bits on gfx90a too, where the write-back has only one scope.
+        if inst.op == Op::buffer_wbl2 && !self.target.has_scope_cache_bits() {
+            words.replace(layout.glc, 0);
+            words.replace(layout.sc1, 0);
         }
         inst.mods = self.modifiers(format, layout, words)?;
         if info.kind == Kind::CacheControl {
