@@ -88,16 +88,19 @@ impl Combiner<'_> {
         let outer_op = plain_op(outer).filter(|_| self.is_unused(outer.defs[1]))?;
         let orders = both_orders(outer);
         let orders = &orders[..if outer_op == Op::v_lshlrev_b32 { 1 } else { 2 }];
-        let fused = orders.iter().find_map(|&(folded, other)| {
+        let mut candidates = orders.iter().filter_map(|&(folded, other)| {
             let inner = self.foldable(folded)?;
-            let inner_op = plain_op(inner)?;
-            let special = self.special_case(outer_op, inner_op, inner, other);
-            special.and_then(|(op, srcs)| self.legal(op, outer, srcs)).or_else(|| {
-                let &(_, _, op) = THREE_OPERANDS.iter().find(|rule| (rule.0, rule.1) == (outer_op, inner_op))?;
-                let [a, b, ..] = inner.srcs;
-                self.legal(op, outer, if inner_op == Op::v_lshlrev_b32 { [b, a, other] } else { [a, b, other] })
-            })
+            Some((inner, plain_op(inner)?, other))
         });
+        let candidates = [candidates.next(), candidates.next()].into_iter().flatten();
+        // A special case may absorb both sources, so those go first.
+        let special = candidates.clone().filter_map(|(inner, op, other)| self.special_case(outer_op, op, inner, other));
+        let tabled = candidates.filter_map(|(inner, inner_op, other)| {
+            let &(_, _, op) = THREE_OPERANDS.iter().find(|rule| (rule.0, rule.1) == (outer_op, inner_op))?;
+            let [a, b, ..] = inner.srcs;
+            Some((op, if inner_op == Op::v_lshlrev_b32 { [b, a, other] } else { [a, b, other] }))
+        });
+        let fused = special.chain(tabled).find_map(|(op, srcs)| self.legal(op, outer, srcs));
         fused.or_else(|| if outer_op == Op::v_add_nc_u32 { self.multiply_add(outer) } else { None })
     }
 
