@@ -9,7 +9,7 @@ use amdc_isa::code_object::KernelImage;
 
 use crate::abi::Mode;
 use crate::allocate::Allocator;
-use crate::emit::{self, Emitter};
+use crate::emit::{self, ModuleWriter};
 use crate::finish::{Finished, Finisher};
 use crate::mir::{DeadCode, Kernel};
 use crate::observe::{Observer, Pass};
@@ -75,8 +75,8 @@ pub struct Compiler {
 struct Unit<'a> {
     module: &'a Module,
     data: ConstantData,
-    object: Emitter,
-    listing: Option<Emitter>,
+    object: ModuleWriter,
+    listing: Option<ModuleWriter>,
     dot: Option<String>,
     observer: Observer,
 }
@@ -91,8 +91,8 @@ impl Compiler {
         let mut unit = Unit {
             module,
             data: ConstantData::default(),
-            object: Emitter::new(target, emit::Output::Object),
-            listing: lists.then(|| Emitter::new(target, emit::Output::Assembly)),
+            object: ModuleWriter::new(target, emit::Output::Object),
+            listing: lists.then(|| ModuleWriter::new(target, emit::Output::Assembly)),
             dot: options.dot.then(String::new),
             observer: Observer::new(options),
         };
@@ -105,6 +105,11 @@ impl Compiler {
                     function.name,
                     target.name()
                 ));
+            }
+        }
+        for (global, offset, size) in unit.data.exports(module) {
+            for writer in std::iter::once(&mut unit.object).chain(&mut unit.listing) {
+                writer.export(&global.name, offset, size).map_err(|error| Error::new(global.pos, error.to_string()))?;
             }
         }
         let Unit { data, object, listing, dot, mut observer, .. } = unit;
@@ -156,7 +161,7 @@ impl Compiler {
 
 /// One kernel's assembly text by itself, or why there is none.
 fn listing_of(function: &Function, kernel: &physical::Kernel, finished: &Finished) -> String {
-    let mut emitter = Emitter::new(kernel.mode.target, emit::Output::Assembly);
+    let mut emitter = ModuleWriter::new(kernel.mode.target, emit::Output::Assembly);
     match emitter.add(function, kernel, finished) {
         Ok(_) => String::from_utf8_lossy(&emitter.finish(&[], 1)).into_owned(),
         Err(error) => format!("; {error}\n"),

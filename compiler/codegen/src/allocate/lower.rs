@@ -139,6 +139,7 @@ fn lower_inst(kernel: &Kernel, inst: &Inst, mode: &Mode, items: &mut Vec<Item>) 
         (Kind::Fence(fence), _) => items.push(Item::Fence(fence)),
         (Kind::Barrier, _) => items.push(Item::Barrier),
         (Kind::DataAddress(offset), isa::Operand::Sgpr(sgpr, _)) => items.push(Item::DataAddress { sgpr, offset }),
+        (Kind::Trap, _) => items.push(Item::Trap { queue: srcs[0] }),
         (Kind::GwsInit, _) => items.push(Item::GwsInit(srcs[0])),
         (Kind::DataAddress(_) | Kind::Spill(_) | Kind::Reload(_) | Kind::Undefined(_), _) => {
             return Err(unallocated(kernel, inst));

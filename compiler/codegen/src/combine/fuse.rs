@@ -1,6 +1,6 @@
 //! Two or three ALU instructions that one can stand for.
 
-use amdc_isa::{self as isa, Form, Generation, Op};
+use amdc_isa::{self as isa, Form, Op};
 
 use super::Combiner;
 use crate::mir::{Bank, Inst, InstId, Kind, Operand, Reg};
@@ -154,7 +154,7 @@ impl Combiner<'_> {
             (self.target.has_null() && self.kernel.bank(addend) == Bank::Vector).then_some((inner.srcs, addend))
         })?;
         // There the result may share no register with a source, which costs more registers than the instruction is worth.
-        if self.target.generation() == Generation::Gfx11 {
+        if self.target.has_mad64_overlap_bug() {
             return None;
         }
         let high = self.kernel.new_reg(Bank::Vector);

@@ -61,9 +61,6 @@ pub struct ModuleWriter {
     listing: Option<String>,
 }
 
-/// The name that the pipeline knows it by.
-pub type Emitter = ModuleWriter;
-
 impl ModuleWriter {
     /// An empty module.
     pub fn new(target: Target, output: Output) -> Self {

@@ -48,7 +48,6 @@ pub fn run(kernel: &Kernel, program: &mut Program) {
         match *item {
             Item::Label(label) if !is_target.contains(Block::from_u32(label)) => {}
             Item::Label(label) => out.mark(Role::Label(label)),
-            Item::Inst(Inst { op: Op::s_trap, .. }) => out.trap(Operand::None),
             Item::Inst(inst) => out.push(inst, Role::Plain),
             Item::Memory(inst, access, space) => memory_model::access(&mut out, inst, access, space),
             Item::Fence(fence) => memory_model::fence(&mut out, fence),

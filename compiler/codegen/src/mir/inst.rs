@@ -69,6 +69,8 @@ pub enum Kind {
     DataAddress(u32),
     /// Sets global-wave-sync resource 0 to the VGPR `srcs[0]`. Clobbers M0 and SCC.
     GwsInit,
+    /// Ends the launch. `srcs[0]` is the address of the queue, on targets whose trap handler needs it.
+    Trap,
     /// Within allocation: stores `srcs[0]` in this slot.
     Spill(u32),
     /// Within allocation: loads `defs[0]` from this slot.
@@ -202,7 +204,7 @@ impl Inst {
                     || self.defs.iter().any(is_special)
                     || matches!(self.srcs[0], Operand::WaveTemp(_))
             }
-            Kind::Fence(_) | Kind::Barrier | Kind::GwsInit => true,
+            Kind::Fence(_) | Kind::Barrier | Kind::GwsInit | Kind::Trap => true,
             Kind::DataAddress(_) | Kind::Spill(_) | Kind::Reload(_) | Kind::Undefined(_) => false,
         }
     }

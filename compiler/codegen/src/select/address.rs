@@ -1,7 +1,7 @@
 //! Addressing modes: which part of an address goes in a VGPR, in SGPRs and in the immediate offset.
 
 use amdc_ir::{self as ir, Flags, Space, Value};
-use amdc_isa::{self as isa, Format, Generation, Mods, slot};
+use amdc_isa::{self as isa, Format, Mods, slot};
 
 use super::Selector;
 use super::word::{Pair, Word, pair_of};
@@ -127,8 +127,8 @@ impl Selector<'_> {
         let (mut base, mut constant) = self.e.split_offset(whole);
         // These check the register's part by itself, as an unsigned number.
         let needs_sound_base = match format {
-            Format::Scratch => self.e.target.generation() < Generation::Gfx12,
-            Format::Buffer => self.e.target.generation() == Generation::Gfx8,
+            Format::Scratch => !self.e.target.has_signed_scratch_base(),
+            Format::Buffer => self.e.target.checks_scratch_buffer_base(),
             _ => false,
         };
         if needs_sound_base && !self.e.fits_unsigned(base, 31) || (constant as i32) < 0 {
@@ -153,7 +153,7 @@ impl Selector<'_> {
     }
 
     fn no_scalar_offset(&self) -> Operand {
-        if self.e.target.generation() >= Generation::Gfx12 { isa::Operand::Null } else { isa::Operand::Int(0) }.into()
+        if self.e.target.has_constant_soffset() { isa::Operand::Int(0) } else { isa::Operand::Null }.into()
     }
 
     fn buffer_address(&mut self, args: &[Value], extra: u32) -> Address {
@@ -173,9 +173,7 @@ impl Selector<'_> {
             base: self.e.sgprs(&descriptor),
             scalar_offset: match uniform.constant() {
                 Some(0) => self.no_scalar_offset(),
-                Some(small @ 1..=64) if self.e.target.generation() < Generation::Gfx12 => {
-                    isa::Operand::Int(small as i8).into()
-                }
+                Some(small @ 1..=64) if self.e.target.has_constant_soffset() => isa::Operand::Int(small as i8).into(),
                 _ => self.e.sgprs(&[uniform]),
             },
             offset,

@@ -1,7 +1,7 @@
 //! Correctly rounded floating-point division, by the sequence that the `v_div_*` instructions were made for.
 
 use amdc_ir::{Denormals, FloatMode, Node, Type};
-use amdc_isa::{self as isa, Generation, Mods, Op};
+use amdc_isa::{self as isa, Mods, Op};
 
 use super::Selector;
 use super::values::Words;
@@ -92,7 +92,7 @@ impl Selector<'_> {
             _ => (FloatMode { f16_f64: denormals, ..own }, F64_DENORMAL_BITS),
         };
         let bits = |denormals| denormal_mode(denormals) as u16;
-        let (op, srcs, imm) = if self.e.target.generation() >= Generation::Gfx10 {
+        let (op, srcs, imm) = if self.e.has(Op::s_denorm_mode) {
             (Op::s_denorm_mode, Operand::None, bits(floats.f16_f64) << 2 | bits(floats.f32))
         } else {
             (Op::s_setreg_imm32_b32, isa::Operand::Literal(bits(denormals).into()).into(), field)

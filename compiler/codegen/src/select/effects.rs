@@ -1,14 +1,13 @@
 //! Operations that wait, end the wave or read the hardware's state. Nothing moves across them.
 
 use amdc_ir::{self as ir, Error, Node, Result};
+use amdc_isa::code_object::Hidden;
 use amdc_isa::{Mods, Op};
 
 use super::Selector;
 use super::values::Words;
 use crate::mir::{Bank, Inst, Kind};
 
-/// The trap that the HSA runtime ends a launch for.
-const TRAP_ID: u16 = 2;
 /// The message that asks for the real-time counter.
 const GET_REALTIME: u16 = 0x83;
 
@@ -18,7 +17,11 @@ impl Selector<'_> {
         let inst = match node.op {
             ir::Op::Fence(fence) => Inst::of_kind(Kind::Fence(fence), &[], &[]),
             ir::Op::Sleep(time) => with_imm(Op::s_sleep, &[], time.into()),
-            ir::Op::Trap => with_imm(Op::s_trap, &[], TRAP_ID),
+            ir::Op::Trap if self.e.target.trap_needs_queue() => {
+                let queue = [0, 4].map(|half| self.hidden_dword(Hidden::QueuePtr.offset() + half));
+                Inst::of_kind(Kind::Trap, &[], &[self.e.sgprs(&queue)])
+            }
+            ir::Op::Trap => Inst::of_kind(Kind::Trap, &[], &[]),
             ir::Op::EndWave => Inst::new(Op::s_endpgm, &[], &[]),
             ir::Op::GwsInit if !self.e.target.has_gws() => {
                 return Err(Error::new(node.pos, format!("{} has no global wave sync", self.e.target.name())));

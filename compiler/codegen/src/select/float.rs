@@ -1,7 +1,7 @@
 //! Floating-point operations of the IR, on scalars. Negations and absolute values fold into their users.
 
 use amdc_ir::{self as ir, Denormals, Node, Result, Scalar, Type, Value};
-use amdc_isa::{Cond, Generation, Mods, Number, Op};
+use amdc_isa::{Cond, Mods, Number, Op};
 use smallvec::{SmallVec, smallvec};
 
 use super::Selector;
@@ -159,7 +159,7 @@ impl Selector<'_> {
 
     /// gfx8's minimum, maximum and median ignore the denormal mode, so a multiplication by 1 has to do the flushing.
     pub fn extremes_need_flushing(&self, ty: Type) -> bool {
-        self.e.target.generation() == Generation::Gfx8 && self.job.mode.floats.denormals(ty) != Denormals::Keep
+        !self.e.target.min_max_flush_denormals() && self.job.mode.floats.denormals(ty) != Denormals::Keep
     }
 
     fn flush_for_extremes(&mut self, op: Op, node: &Node, signed: &mut Signed) -> Op {

@@ -1,7 +1,7 @@
 //! Loads, stores and atomics. An access is cut into the largest pieces that its alignment and address space allow.
 
 use amdc_ir::{self as ir, Access, Combine, Node, Result, Scalar, Space, Type, Value};
-use amdc_isa::{AtomicOp, Format, Generation, Kind, Number, Op, Revision, Transfer, slot};
+use amdc_isa::{AtomicOp, Format, Kind, Number, Op, Transfer, slot};
 use smallvec::SmallVec;
 
 use super::Selector;
@@ -48,7 +48,6 @@ impl Selector<'_> {
     fn piece(&self, plan: Plan, done: u32, bytes: u32) -> u32 {
         let (target, left) = (self.e.target, bytes - done);
         let align = 1 << (plan.memory.access.align() | done).trailing_zeros();
-        let is_old = target.generation() == Generation::Gfx8;
         let most = match (plan.format, plan.memory.space) {
             _ if plan.memory.access.sync.is_some() => return bytes,
             (Format::Smem, _) if left == 12 && self.e.has(Op::s_load_b96) => return left,
@@ -59,10 +58,10 @@ impl Selector<'_> {
             _ if align < 4 => align,
             // Scratch is swizzled by dwords, and buffer instructions do not follow that.
             (Format::Buffer, Space::Private) => 4,
-            (Format::Flat, _) if is_old => 4,
+            (Format::Flat, _) if !target.has_wide_flat_scratch() => 4,
             (Format::Ds, _) => align.min(16),
             // gfx1010 mishandles a wide access to LDS that is not naturally aligned.
-            (Format::Flat, _) if target.revision() == Revision::Gfx1010 => align.min(16),
+            (Format::Flat, _) if target.has_misaligned_lds_bug() => align.min(16),
             _ => 16,
         };
         match left.min(most) {

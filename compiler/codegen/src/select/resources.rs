@@ -81,9 +81,8 @@ impl Selector<'_> {
         if !self.e.target.has_images() {
             return self.unsupported(node);
         }
-        let generation = self.e.target.generation();
-        let dim = if generation >= Generation::Gfx10 { Dim::D2Array } else { Dim::D1Array };
-        let mods = Mods { dmask: 0xf, dim, unorm: generation < Generation::Gfx12, ..Mods::default() };
+        let dim = if self.e.target.has_image_dim() { Dim::D2Array } else { Dim::D1Array };
+        let mods = Mods { dmask: 0xf, dim, unorm: self.e.target.has_image_unorm(), ..Mods::default() };
         let memory = Memory { access: Access::default(), space: Space::Global, region: Memory::ANYWHERE };
         let mut inst = Inst { mods, memory: Some(memory), ..Inst::new(op, &[], &[]) };
         let coordinates = [1, 2, 3].map(|index| self.word(node.args[index]));

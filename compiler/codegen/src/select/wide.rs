@@ -1,6 +1,6 @@
 //! Integer arithmetic on two dwords.
 
-use amdc_isa::{self as isa, Generation, Mods, Op};
+use amdc_isa::{self as isa, Mods, Op};
 
 use super::emitter::Emitter;
 use super::word::{Pair, Word, pair_constant, pair_of};
@@ -77,7 +77,7 @@ impl Emitter<'_> {
         let op = if signed { Op::v_mad_i64_i32 } else { Op::v_mad_u64_u32 };
         let mut inst = self.prepare(op, &[a.into(), b.into(), addend.into()], Mods::default());
         // On gfx11 the instruction reads its sources again after it has written the low dword.
-        inst.early_clobber = self.target.generation() == Generation::Gfx11;
+        inst.early_clobber = self.target.has_mad64_overlap_bug();
         if self.target.has_null() {
             inst.defs[1] = isa::Operand::Null.into();
         }
