@@ -69,14 +69,10 @@ pub struct Packed {
     pub bytes: Vec<u8>,
     /// The LDS that they ask for, beyond the kernel's own.
     pub local_bytes: u32,
-    /// The index of each argument that asks for some.
-    pub local_arguments: Vec<usize>,
 }
 
 pub fn pack(device: &Device, kernel: &KernelInfo, arguments: &[Arg]) -> Result<Packed> {
     let name = &kernel.name;
-    let asks_for_lds = |&index: &usize| matches!(arguments[index].0, Given::Local(_));
-    let local_arguments = (0..arguments.len()).filter(asks_for_lds).collect();
     let (arguments, unsized_bytes) = match arguments {
         [own @ .., Arg(Given::Local(bytes))] if own.len() == kernel.arguments.len() => (own, *bytes),
         _ => (arguments, 0),
@@ -103,7 +99,7 @@ pub fn pack(device: &Device, kernel: &KernelInfo, arguments: &[Arg]) -> Result<P
             "this launch of `{name}` needs {local_end} bytes of LDS, and there are {most}"
         )));
     }
-    Ok(Packed { bytes, local_bytes: local_end as u32 - kernel.local_bytes, local_arguments })
+    Ok(Packed { bytes, local_bytes: local_end as u32 - kernel.local_bytes })
 }
 
 fn fill(

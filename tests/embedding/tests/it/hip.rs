@@ -53,8 +53,7 @@ fn the_whole_path_works_on_the_library_that_the_host_has_loaded() {
     for (device, stream) in [(first, std::ptr::null_mut()), (second, stream)] {
         reverse_through_lds(&device, "variable", &[32]).unwrap();
         reverse_through_lds(&device, "argument", &[32]).unwrap();
-        let refusal = reverse_through_lds(&device, "both", &[32, 32]).unwrap_err();
-        assert!(refusal.message().starts_with("HIP can pass a `ptr.local` only if"), "{refusal}");
+        reverse_through_lds(&device, "both", &[32, 32]).unwrap();
 
         launches::check_small_grids(&device);
         let refusal = launches::small_grid_of_fixed_groups(&device).unwrap_err();

@@ -75,19 +75,14 @@ hipError_t launch(hipFunction_t f, AmdcGrid grid, size_t shared, hipStream_t str
     if (!kernel->group_size[0])
         for (int axis = 0; axis < 3; axis++) grid.group[axis] = std::min(grid.group[axis], grid.items[axis]);
     std::vector<AmdcArg> arguments;
-    std::vector<uint32_t> addresses(kernel->parameter_count);
-    uint32_t local_end = kernel->local_bytes;
     while (auto parameter = amdc_code_parameter(f->module->code, f->index, arguments.size())) {
         assert(parameter->offset + parameter->size <= *static_cast<size_t *>(extra[3]));
         const void *value = static_cast<char *>(extra[1]) + parameter->offset;
-        // HIP ignores the value of a pointer to LDS, and gives it 4 bytes.
-        if (parameter->kind == AMDC_PARAMETER_LOCAL) {
-            value = &(addresses[arguments.size()] = (local_end + 15) & ~15u);
-            local_end = addresses[arguments.size()] + 4;
-        }
+        // HIP takes the alignment of a pointer to LDS for an index, and writes outside an array.
+        assert(parameter->kind != AMDC_PARAMETER_LOCAL);
         arguments.push_back({AMDC_ARG_VALUE, value, parameter->size});
     }
-    arguments.push_back({AMDC_ARG_LOCAL, nullptr, local_end - kernel->local_bytes + shared});
+    arguments.push_back({AMDC_ARG_LOCAL, nullptr, shared});
     AmdcMeasurement cost = {};
     AmdcError *error = amdc_launch(f->module->library, kernel->name, &grid, arguments.data(), arguments.size(), &cost);
     if (error) pending = status(error, hipErrorIllegalAddress);

@@ -41,19 +41,11 @@ fn reads_sizes(kernel: &code_object::Kernel) -> bool {
     kernel.descriptor.user_sgprs.dispatch_ptr || kernel.metadata.arguments.iter().any(|argument| is_size(argument.kind))
 }
 
-/// HIP has no way to pass OpenCL's images. It points each LDS argument at 4 bytes of its own, whatever was passed, and
-/// adds the launch's LDS after the last; so one such argument works, if nothing else needs that LDS.
+/// HIP has no way to pass OpenCL's images.
 fn check_arguments(dispatch: &Dispatch) -> Result<()> {
-    let arguments = &dispatch.kernel.arguments;
-    let of_kind = |kind| (0..arguments.len()).filter(move |&index| arguments[index].kind == kind);
-    if let Some(index) = of_kind(ArgumentKind::Image).next() {
-        return Err(Error::new(format!("HIP cannot pass argument {index}, which is an image"))
-            .with_help("pass the image's descriptor through a pointer"));
-    }
-    match of_kind(ArgumentKind::Local).collect::<Vec<_>>()[..] {
-        [] => Ok(()),
-        [only] if dispatch.arguments.local_arguments == [only] => Ok(()),
-        _ => Err(Error::new("HIP can pass a `ptr.local` only if it has a size and no other argument asks for LDS")
-            .with_help("divide one `ptr.local` in the kernel, or declare LDS in the module")),
+    match dispatch.kernel.arguments.iter().position(|argument| argument.kind == ArgumentKind::Image) {
+        Some(index) => Err(Error::new(format!("HIP cannot pass argument {index}, which is an image"))
+            .with_help("pass the image's descriptor through a pointer")),
+        None => Ok(()),
     }
 }

@@ -12,7 +12,8 @@ use std::path::PathBuf;
 use std::ptr::{null_mut, with_exposed_provenance_mut, without_provenance_mut};
 use std::time::Duration;
 
-use amdc_api::{CodeObject, Error, KernelInfo, Result, Target};
+use amdc_api::{Error, KernelInfo, Result, Target};
+use amdc_isa::code_object::with_lds_arguments_by_value;
 
 use self::api::{Api, Properties};
 use self::limits::Limits;
@@ -53,7 +54,7 @@ struct Loaded {
     functions: HashMap<String, api::Function>,
     limits: Limits,
     /// HIP may read the image for as long as the module is loaded.
-    _image: CodeObject,
+    _image: Vec<u8>,
 }
 
 pub struct Hip {
@@ -197,9 +198,12 @@ impl Backend for Hip {
     fn load(&mut self, id: LibraryId, code: Code) -> Result<Vec<KernelInfo>> {
         let code = code.machine()?;
         let (limits, mut module) = (Limits::of(code)?, null_mut());
-        self.call("load the code object", |api| unsafe { (api.load)(&mut module, code.bytes().as_ptr().cast()) })?;
+        // HIP mishandles a pointer to LDS, so it is told of a number, and the launch passes the address.
+        let image = with_lds_arguments_by_value(code.bytes())
+            .ok_or_else(|| Error::new("the code object's metadata cannot be rewritten for HIP"))?;
+        self.call("load the code object", |api| unsafe { (api.load)(&mut module, image.as_ptr().cast()) })?;
         match code.kernels().iter().map(|kernel| self.find_function(module, kernel)).collect() {
-            Ok(functions) => self.libraries.insert(id, Loaded { module, functions, limits, _image: code.clone() }),
+            Ok(functions) => self.libraries.insert(id, Loaded { module, functions, limits, _image: image }),
             Err(error) => {
                 self.call("unload the code object", |api| unsafe { (api.unload)(module) }).ok();
                 return Err(error);
