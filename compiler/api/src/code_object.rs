@@ -14,6 +14,7 @@ pub struct CodeObject(pub(crate) Arc<Contents>);
 #[derive(Default)]
 pub(crate) struct Contents {
     pub bytes: Vec<u8>,
+    pub is_freshly_compiled: bool,
     pub target: Target,
     pub kernels: Vec<KernelInfo>,
     pub notes: Vec<String>,
@@ -72,6 +73,11 @@ impl CodeObject {
     pub fn pass_times(&self) -> &[(&'static str, Duration)] {
         &self.0.pass_times
     }
+}
+
+/// Whether this compiler made it, and it was not read from a file of any origin.
+pub fn is_freshly_compiled(code: &CodeObject) -> bool {
+    code.0.is_freshly_compiled
 }
 
 impl fmt::Debug for CodeObject {

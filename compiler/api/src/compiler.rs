@@ -43,6 +43,7 @@ impl Compiler {
         };
         Ok(CodeObject(Arc::new(Contents {
             bytes: output.bytes,
+            is_freshly_compiled: true,
             target,
             kernels: output.kernels.into_iter().map(describe).collect(),
             notes: output.notes,

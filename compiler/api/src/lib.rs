@@ -25,6 +25,7 @@ pub use target::Target;
 
 /// What amdc's other crates need beyond the stable API.
 pub mod internal {
+    pub use crate::code_object::is_freshly_compiled;
     pub use crate::error::coloured_report;
     pub use crate::kernel_info::interpreted_kernels;
     pub use crate::program::{content, imported_files, locate, module, position};

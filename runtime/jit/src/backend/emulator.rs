@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use amdc_api::{Error, KernelInfo, Result};
+use amdc_api::{Error, KernelInfo, Result, internal};
 use amdc_emu::{Fault, FaultKind, Launch, Memory, Module, Stats, TracedWave};
 
 use super::simulated::{Engine, failed};
@@ -15,25 +15,33 @@ const TRACE_STEPS: u64 = 4096;
 
 #[derive(Default)]
 pub struct Emulator {
-    modules: HashMap<LibraryId, Module>,
+    modules: HashMap<LibraryId, Loaded>,
+}
+
+struct Loaded {
+    module: Module,
+    /// A file may come from a compiler that did not know of them, and must still run.
+    avoids_newer_errata: bool,
 }
 
 impl Engine for Emulator {
     fn load(&mut self, memory: &mut Memory, id: LibraryId, code: Code) -> Result<Vec<KernelInfo>> {
         let code = code.machine()?;
-        self.modules.insert(id, Module::load(memory, code.bytes()).map_err(failed)?);
+        let module = Module::load(memory, code.bytes()).map_err(failed)?;
+        self.modules.insert(id, Loaded { module, avoids_newer_errata: internal::is_freshly_compiled(code) });
         Ok(code.kernels().to_vec())
     }
 
     fn unload(&mut self, memory: &mut Memory, id: LibraryId) -> Result<()> {
-        self.modules.remove(&id).map_or(Ok(()), |module| module.unload(memory).map_err(failed))
+        self.modules.remove(&id).map_or(Ok(()), |loaded| loaded.module.unload(memory).map_err(failed))
     }
 
     fn launch(&mut self, memory: &mut Memory, dispatch: &Dispatch, watch: Watch) -> Result<Measurement> {
-        let (module, grid) = (&self.modules[&dispatch.library], dispatch.grid);
+        let (Loaded { module, avoids_newer_errata }, grid) = (&self.modules[&dispatch.library], dispatch.grid);
         let mut launch = Launch::new(&dispatch.kernel.name, grid.items, grid.group, &dispatch.arguments.bytes);
         launch.dimensions = grid.axes as _;
         launch.dynamic_lds = dispatch.arguments.local_bytes;
+        launch.newer_errata = *avoids_newer_errata;
         launch.step_limit = dispatch.step_limit;
         let stats = match watch {
             Watch::Nothing | Watch::Time => module.run(memory, &launch),
