@@ -1,5 +1,6 @@
 //! Tests that need an outside tool or several crates.
 
+mod card;
 mod code_objects;
 mod deep_nesting;
 mod emulator;

@@ -1,6 +1,6 @@
 //! Built-in kernels that hold a device against the interpreter. They are filetests too.
 
-use amdc_api::{Options, Program, Result};
+use amdc_api::{Error, Options, Program, Result};
 use amdc_jit::{Device, Jit};
 
 use crate::{Case, source_of};
@@ -11,13 +11,20 @@ macro_rules! files {
     };
 }
 
-const FILES: [(&str, &str); 11] = files![
+const TRAP: &str = include_str!("../selftest/trap.ir");
+const TRAPPING_RUN: &str = "; run: trap_in_one_lane grid=128 out:i32[_*128] i32:70";
+
+const FILES: [(&str, &str); 15] = files![
     "integers",
     "floats",
     "memory",
     "waves",
     "atomics",
     "spills",
+    "arguments",
+    "forms",
+    "far_branch",
+    "trap",
     "library",
     "math",
     "blit",
@@ -59,6 +66,17 @@ impl Selftest {
             }
         }
         Ok(checks)
+    }
+
+    /// Launches a kernel that traps, and gives the error that ended it, if one did. On a GPU the runtime may abort the
+    /// process instead, so `launching` is called once nothing else is left to fail.
+    pub fn trap(&self, launching: impl FnOnce() -> Result<()>) -> Result<Option<Error>> {
+        let program = source_of("selftest/trap.ir", TRAP)?.parse()?;
+        let (device, library) = (self.tested.device(), self.tested.load(&program, &Options::default())?);
+        // This leaves the trap as the only reason for the next launch to fail.
+        Case::all_in(TRAP)?[0].run(device, &library)?;
+        launching()?;
+        Ok(Case::all_in(TRAPPING_RUN)?[0].run(device, &library).err())
     }
 
     /// Says what differs, or what failed.
