@@ -8,10 +8,10 @@ use amdc_isa::{Decoder, Flags, Generation, Op, Target, Wait, WaveSize};
 const KERNELS: &str = include_str!("../../../emulator/kernels.ll");
 const S_NOP_0: [u8; 4] = 0xbf80_0000u32.to_le_bytes();
 
-fn compile(target: Target, wave: WaveSize) -> Vec<u8> {
+fn compile(text: &str, target: Target, wave: WaveSize) -> Vec<u8> {
     let (cpu, size) = (format!("-mcpu={}", target.name()), format!("-mattr=+wavefrontsize{}", wave.lanes()));
     let object =
-        tools::run("llc-22", &["-O3", "-mtriple=amdgcn-amd-amdhsa", &cpu, &size, "-filetype=obj"], KERNELS.as_bytes());
+        tools::run("llc-22", &["-O3", "-mtriple=amdgcn-amd-amdhsa", &cpu, &size, "-filetype=obj"], text.as_bytes());
     let folder = tempfile::tempdir().unwrap();
     let (input, output) = (folder.path().join("kernels.o"), folder.path().join("kernels.hsaco"));
     std::fs::write(&input, object).unwrap();
@@ -60,6 +60,20 @@ fn mutants(file: &[u8], object: &CodeObject, kernel: &Kernel, wave: WaveSize) ->
     guards.into_iter().map(without).collect()
 }
 
+#[test]
+fn llvms_traps_and_system_fences_run() {
+    if !tools::available(&["llc-22", "ld.lld-22"]) {
+        return;
+    }
+    let text = "define amdgpu_kernel void @k(ptr addrspace(1) %p) {\nstore i32 1, ptr addrspace(1) %p\nfence seq_cst\n\
+                call void @llvm.trap()\nunreachable\n}";
+    for name in ["gfx803", "gfx90a", "gfx1100", "gfx1151"] {
+        let target: Target = name.parse().unwrap();
+        let fault = run(&compile(text, target, target.default_wave_size()), "k").unwrap_err();
+        assert_eq!(fault.message, "the kernel has trapped", "{name}");
+    }
+}
+
 /// What is missed is LLVM's caution: see `docs/emulator.md`.
 #[test]
 fn most_missing_waits_and_no_ops_are_noticed() {
@@ -81,7 +95,7 @@ fn most_missing_waits_and_no_ops_are_noticed() {
     let mut too_few = Vec::new();
     for (name, lanes, least) in least_percentages {
         let wave = WaveSize::from_lanes(lanes).unwrap();
-        let file = compile(name.parse().unwrap(), wave);
+        let file = compile(KERNELS, name.parse().unwrap(), wave);
         let object = CodeObject::read(&file).unwrap();
         let (mut noticed, mut total) = (0, 0);
         for kernel in &object.kernels {

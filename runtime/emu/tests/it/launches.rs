@@ -100,6 +100,40 @@ fn launches_that_do_not_fit_are_refused() {
 }
 
 #[test]
+fn gfx12_has_16_bits_for_a_workgroup_id_in_y_and_z() {
+    let starts = |target: &str, grid| {
+        let module = load(&mut Memory::new(), target.parse().unwrap(), &[]);
+        module.start(&Launch::new("k", grid, [1, 1, 1], &[0; 8])).is_ok()
+    };
+    assert!(starts("gfx1201", [70_000, 65_536, 65_536]) && starts("gfx1100", [1, 70_000, 1]));
+    assert!(!starts("gfx1201", [1, 65_537, 1]) && !starts("gfx1201", [1, 1, 65_537]));
+}
+
+#[test]
+fn errata_that_llvm_22_does_not_know_are_checked_on_request() {
+    let pair = Operand::Vgpr(0, 2);
+    let shift = Inst { form: Form::Vop3, ..Inst::new(Op::v_lshlrev_b64, &[pair], &[v(15), pair]) };
+    for (target, newer_errata, faults) in [("gfx90a", false, true), ("gfx942", false, false), ("gfx942", true, true)] {
+        let mut memory = Memory::new();
+        let mut launch = Launch::new("k", [1, 1, 1], [1, 1, 1], &[0; 8]);
+        launch.newer_errata = newer_errata;
+        let outcome = load(&mut memory, target.parse().unwrap(), &[shift]).run(&mut memory, &launch);
+        assert_eq!(outcome.err().map(|fault| fault.kind), faults.then_some(FaultKind::Hazard), "{target}");
+    }
+}
+
+#[test]
+fn an_atomic_may_reach_past_a_buffer_but_change_nothing_there() {
+    for (addend, faults) in [(Int(1), false), (Operand::Literal(0x3f81_0000), true)] {
+        let mut memory = Memory::new();
+        let buffer = memory.upload(&[0]).unwrap().to_le_bytes();
+        let module = load(&mut memory, gfx906(), &[mov(1, Int(0)), mov(2, addend), count()[2]]);
+        let outcome = module.run(&mut memory, &Launch::new("k", [1, 1, 1], [1, 1, 1], &buffer));
+        assert_eq!(outcome.err().map(|fault| fault.kind), faults.then_some(FaultKind::Access));
+    }
+}
+
+#[test]
 fn preloaded_arguments_skip_the_first_256_bytes() {
     let target = "gfx942".parse().unwrap();
     let skipped = [Inst::with_imm(Op::s_trap, 2); 61];
