@@ -135,6 +135,8 @@ impl Isolator<'_> {
         for slot in 0..inst.srcs.len() {
             let may_split = self.all_lanes_from.is_none()
                 && inst.srcs[slot] != old
+                // Two sources of `v_div_scale` must be one register.
+                && !matches!(inst.kind, Kind::Op(amdc_isa::Op::v_div_scale_f32 | amdc_isa::Op::v_div_scale_f64))
                 && source_alignment(self.file, &inst, slot, 1) == 1;
             inst.srcs[slot] = self.replace(inst.srcs[slot], may_split, Self::fetch);
         }
