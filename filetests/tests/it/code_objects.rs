@@ -254,6 +254,46 @@ fn llvm_assembles_our_text_to_our_code_object() {
 }
 
 #[test]
+fn values_pass_through_agprs_on_the_emulator() {
+    let (v, pointer) = (|vgpr| Operand::Vgpr(vgpr, 1), Operand::Sgpr(4, 2));
+    let inst = |op, defs: &[Operand], srcs: &[Operand]| Item::Inst(Inst::new(op, defs, srcs));
+    for (name, most) in [("gfx908", 64), ("gfx90a", 0), ("gfx942", 0)] {
+        let target: Target = name.parse().unwrap();
+        assert_eq!(Sample::new("k", target, "", 0).kernel.mode.max_agprs, most, "{name}, in groups of 1,024");
+        let mut sample = Sample::new("k", target, "", 1);
+        assert_eq!(sample.kernel.mode.max_agprs, 256, "{name}, in groups of 64");
+        sample.kernel.needs = Needs { kernarg_ptr: true, ..Needs::default() };
+        let (near, far) = (Operand::Agpr(1, 1), Operand::Agpr(255, 1));
+        let loaded = if target.has_unified_agprs() { near } else { v(2) };
+        let mut items = vec![
+            inst(Op::s_load_b64, &[pointer], &[Operand::None, Operand::None, Operand::Sgpr(0, 2)]),
+            inst(Op::v_mbcnt_lo_u32_b32, &[v(1)], &[Operand::Int(-1), Operand::Int(0)]),
+            inst(Op::global_load_u8, &[loaded], &[v(1), Operand::None, pointer]),
+        ];
+        let to_far = if target.has_unified_agprs() { Op::v_accvgpr_mov_b32 } else { Op::v_accvgpr_write_b32 };
+        items.extend([
+            inst(to_far, &[far], &[loaded]),
+            inst(Op::v_accvgpr_read_b32, &[v(3)], &[far]),
+            inst(Op::v_add_nc_u32, &[v(1)], &[Operand::Int(2), v(1)]),
+            inst(Op::v_accvgpr_write_b32, &[near], &[v(1)]),
+            inst(Op::v_accvgpr_read_b32, &[v(0)], &[near]),
+            inst(Op::global_store_b8, &[], &[v(0), v(3), pointer]),
+            Item::Return,
+        ]);
+        (sample.kernel.items, sample.kernel.mode.group_size) = (items, None);
+
+        let mut memory = amdc_emu::Memory::new();
+        let buffer = memory.upload(&[7, 9, 0, 0]).unwrap();
+        let module = amdc_emu::Module::load(&mut memory, &emit(&[sample], Output::Object).unwrap()).unwrap();
+        let arguments = [buffer, 0].map(u64::to_le_bytes);
+        let launch = amdc_emu::Launch::new("k", [2, 1, 1], [2, 1, 1], arguments.as_flattened());
+        module.run(&mut memory, &launch).unwrap_or_else(|fault| panic!("{name}: {fault}"));
+        assert_eq!(memory.read(buffer, 4).unwrap(), [7, 9, 7, 9], "{name}");
+        assert_eq!(module.kernels()[0].metadata.agpr_count, Some(256));
+    }
+}
+
+#[test]
 fn what_no_code_object_can_hold_is_refused() {
     let sample = |name| Sample::new(name, "gfx906".parse().unwrap(), "", 0);
     let refusal = |samples: &[Sample]| emit(samples, Output::Object).unwrap_err();

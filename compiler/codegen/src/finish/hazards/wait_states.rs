@@ -196,8 +196,10 @@ impl Hazards {
             // `checkDPPHazards`
             Unit::Valu if inst.form == Form::Dpp && written & EXEC != 0 => 5,
             // `checkMAIHazards908`
-            Unit::Valu if inst.op == Op::v_accvgpr_write_b32 && self.target.has_agpr_move_hazards() => {
-                if written & EXEC != 0 { 4 } else { 0 }
+            Unit::Valu
+                if inst.op == Op::v_accvgpr_write_b32 && self.target.has_agpr_move_hazards() && written & EXEC != 0 =>
+            {
+                4
             }
             // `checkDivFMasHazards`
             Unit::Valu if info.has(Flags::READS_VCC) && written & VCC != 0 => 4,
