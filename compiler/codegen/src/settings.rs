@@ -1,6 +1,6 @@
 //! Settles how a kernel is compiled, from what it asks for, the compiler's options and the target.
 
-use amdc_ir::{Denormals, Error, FloatMode, Function, KernelOptions, Result};
+use amdc_ir::{Error, FloatMode, Function, KernelOptions, Result};
 use amdc_isa::Target;
 
 use crate::abi::Mode;
@@ -35,7 +35,6 @@ pub fn kernel_mode(function: &Function, target: Target, defaults: &KernelOptions
         options.preload = options.preload.filter(|_| target.has_kernarg_preload());
     }
     let floats = FloatMode::default().with(defaults).with(&options);
-    options.flush_denormals = Some(floats.f32 == Denormals::Flush);
     (options.f32_denormals, options.f16_f64_denormals) = (Some(floats.f32), Some(floats.f16_f64));
     options.saturate_f16 = Some(floats.saturate_f16);
     options.max_group_size =

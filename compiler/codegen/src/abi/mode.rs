@@ -20,8 +20,6 @@ pub struct Mode {
     pub cumode: bool,
     /// A workgroup's waves may run on several compute units.
     pub tgsplit: bool,
-    /// f32 denormals are flushed to zero.
-    pub flush_denormals: bool,
     /// How float operations treat denormals and overflow.
     pub floats: FloatMode,
     /// How many leading arguments should arrive in SGPRs.
@@ -111,7 +109,6 @@ impl Mode {
             wave,
             cumode,
             tgsplit,
-            flush_denormals: options.flush_denormals == Some(true),
             floats,
             preload,
             group_size: options.group_size,

@@ -29,8 +29,9 @@ impl<'a> Regions<'a> {
             Object::Unknown => return Memory::ANYWHERE,
             Object::Parameter(index) if !self.arguments[index as usize].0 => return SHARED_ARGUMENTS,
             Object::Parameter(index) => index as usize,
-            Object::Slot(slot) => self.arguments.len() + slot.index(),
-            Object::Global(global) => self.arguments.len() + self.slots + global.index(),
+            Object::DynamicLds => self.arguments.len(),
+            Object::Slot(slot) => self.arguments.len() + 1 + slot.index(),
+            Object::Global(global) => self.arguments.len() + 1 + self.slots + global.index(),
         };
         u16::try_from(index + usize::from(SHARED_ARGUMENTS) + 1).unwrap_or(Memory::ANYWHERE)
     }

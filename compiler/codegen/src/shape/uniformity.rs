@@ -139,9 +139,8 @@ impl Walk<'_> {
         let node = &self.function[value];
         let operands = node.args.iter().fold(Class::Scalar, |most, &arg| most.max(self.class_at(arg, block)));
         match node.op {
-            Op::LocalId(_) | Op::LaneId | Op::PerLane | Op::Shuffle | Op::Scan(_) | Op::Atomic(_) | Op::Cmpxchg(_) => {
-                Class::Divergent
-            }
+            Op::LocalId(_) | Op::LaneId | Op::PerLane | Op::Shuffle | Op::Scan(_) => Class::Divergent,
+            op if op.is_atomic_update() => Class::Divergent,
             Op::Ballot | Op::BroadcastFirst | Op::Broadcast | Op::Reduce(_) => Class::Scalar,
             Op::Load(_) => match self.function.ty(node.args[0]).space() {
                 Some(Space::Private | Space::Flat) => Class::Divergent,

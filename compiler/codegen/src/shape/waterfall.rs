@@ -8,10 +8,7 @@ use super::{Class, Shape};
 /// Returns whether there was any such access, in which case `shape` is out of date.
 #[inline(never)]
 pub fn loop_over_descriptors(function: &mut Function, shape: &Shape) -> bool {
-    let needs_loop = |node: &Node| {
-        matches!(node.op, Op::BufferLoad(_) | Op::BufferStore(_) | Op::ImageLoad | Op::ImageStore)
-            && shape.classes[node.args[0]] == Class::Divergent
-    };
+    let needs_loop = |node: &Node| node.op.takes_descriptor() && shape.classes[node.args[0]] == Class::Divergent;
     let mut changed = false;
     for mut block in shape.layout.places.values().map(|place| place.source) {
         if !function[block].insts.iter().any(|&inst| needs_loop(&function[inst])) {

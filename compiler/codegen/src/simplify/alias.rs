@@ -1,6 +1,6 @@
 //! Which object a pointer points into, and whether two accesses can touch the same memory.
 
-use amdc_ir::{Function, GlobalId, Op, Slot, Space, Value};
+use amdc_ir::{Contents, Function, GlobalId, Module, Op, Slot, Space, Value};
 use cranelift_entity::PrimaryMap;
 
 use super::builder::Facts;
@@ -10,8 +10,10 @@ use super::builder::Facts;
 pub enum Object {
     /// What the kernel's parameter with this number points into.
     Parameter(u32),
-    /// Constant data or an LDS variable.
+    /// Constant data, or an LDS variable with a size.
     Global(GlobalId),
+    /// The LDS that the launch adds. Every variable without a size names it, and `ptr.local` parameters point into it.
+    DynamicLds,
     /// A stack slot.
     Slot(Slot),
     /// Anything in its address space.
@@ -19,6 +21,11 @@ pub enum Object {
 }
 
 impl Object {
+    /// The object that a global names.
+    pub fn of_global(module: &Module, id: GlobalId) -> Object {
+        if matches!(module.globals[id].contents, Contents::Lds(0)) { Object::DynamicLds } else { Object::Global(id) }
+    }
+
     /// The object of a pointer that is either.
     pub fn either(self, other: Object) -> Object {
         if self == other { self } else { Object::Unknown }

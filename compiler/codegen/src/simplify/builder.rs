@@ -38,7 +38,7 @@ pub struct Inst<'a> {
 /// What the builder has found out about a value.
 #[derive(Clone, Copy)]
 pub struct Facts {
-    /// Its bits.
+    /// Its bits, unless it is poison. After the late walk: its bits in any case.
     pub known: Known,
     /// What it points into.
     pub object: Object,
@@ -48,6 +48,8 @@ pub struct Facts {
     pub varying: bool,
     /// How often it is used, up to 255; 0 if that is not known.
     pub uses: u8,
+    /// In the late walk: whether `known` says more than holds of poison's bits.
+    pub promised: bool,
 }
 
 /// Builds a function in an order where definitions come before uses.
@@ -70,6 +72,10 @@ pub struct Builder<'a> {
     pub expanding: bool,
     /// The memory contents that are at hand.
     pub recent: Recent,
+    /// What is certain of the values whose facts are `promised`, in the order of their numbers.
+    pub(super) certain: Vec<(Value, Known)>,
+    /// The `freeze` and `opaque` instructions so far.
+    pub(super) freezes: Vec<Value>,
     /// An open-addressed set of the instructions that may be reused. Its size is a power of two.
     numbered: Vec<PackedOption<Value>>,
     numbered_count: usize,
@@ -103,6 +109,8 @@ impl<'a> Builder<'a> {
             pos: source.pos,
             expanding,
             recent: Recent::default(),
+            certain: Vec::new(),
+            freezes: Vec::new(),
             numbered,
             numbered_count: 0,
             depth: 0,
@@ -110,7 +118,10 @@ impl<'a> Builder<'a> {
     }
 
     /// What it has built.
-    pub fn finish(self, spares: &mut Spares) -> Simplified {
+    pub fn finish(mut self, spares: &mut Spares) -> Simplified {
+        if self.expanding {
+            self.leave_promises_behind();
+        }
         spares.numbered = self.numbered;
         Simplified { function: self.function, facts: self.facts }
     }
@@ -138,6 +149,9 @@ impl<'a> Builder<'a> {
         }
         if let Some(bits) = self.evaluate(inst) {
             return self.constant(inst.ty, bits);
+        }
+        if let Op::Freeze | Op::Opaque = inst.op {
+            return self.freeze_rule(inst);
         }
         if let Some(value) = if inst.args.is_empty() { self.launch_rule(inst) } else { self.memory_rule(inst) } {
             return value;
@@ -181,7 +195,7 @@ impl<'a> Builder<'a> {
             *slot = self.as_const(arg)?;
         }
         let args = bits.get(..inst.args.len()).filter(|args| !args.is_empty() && !inst.ty.is_vector())?;
-        fold::evaluate(inst.op, inst.ty, self.ty(inst.args[0]), args, self.mode.flush_denormals)
+        fold::evaluate(inst.op, inst.ty, self.ty(inst.args[0]), args, self.mode.floats)
     }
 
     /// Commutative operands go by age, constants last.
@@ -270,17 +284,21 @@ impl<'a> Builder<'a> {
         };
         let block = if at_start { Function::ENTRY } else { self.block };
         let varying = match op {
-            Op::LocalId(_) | Op::LaneId | Op::Atomic(_) | Op::Cmpxchg(_) | Op::Scan(_) => true,
+            Op::LocalId(_) | Op::LaneId | Op::Scan(_) => true,
+            _ if op.is_atomic_update() => true,
             Op::Ballot | Op::BroadcastFirst | Op::Broadcast | Op::Reduce(_) => false,
             Op::Load(_) if matches!(self.ty(args[0]).space(), Some(Space::Private | Space::Flat)) => true,
             _ => args.iter().any(|&arg| self.is_varying(arg)),
         };
         let object = match op {
-            Op::PtrAdd | Op::SpaceCast => self.facts[args[0]].object,
+            Op::PtrAdd | Op::SpaceCast | Op::Freeze => self.facts[args[0]].object,
             Op::Select => self.facts[args[1]].object.either(self.facts[args[2]].object),
             _ => Object::Unknown,
         };
-        self.facts.push(Facts { known, object, block, varying, uses: 0 });
+        let value = self.facts.push(Facts { known, object, block, varying, uses: 0, promised: false });
+        if self.expanding && (flags != Flags::NONE || args.iter().any(|&arg| self.facts[arg].promised)) {
+            self.set_certain(value, self.infer_certain(inst));
+        }
         self.function.append(block, Node { op, ty, flags, args: values_of(args), pos: self.pos })
     }
 
@@ -292,7 +310,7 @@ impl<'a> Builder<'a> {
 
     /// Adds a parameter to the current block.
     pub fn param(&mut self, ty: Type, known: Known, object: Object, varying: bool) -> Value {
-        self.facts.push(Facts { known, object, block: self.block, varying, uses: 0 });
+        self.facts.push(Facts { known, object, block: self.block, varying, uses: 0, promised: false });
         self.function.add_param(self.block, ty)
     }
 
@@ -303,11 +321,11 @@ impl<'a> Builder<'a> {
             let aligned = |bytes: u32| Known::any(ty).aligned(bytes.trailing_zeros());
             let (known, object) = match op {
                 Op::Const(bits) => (Known::exactly(ty, bits), Object::Unknown),
-                Op::Global(global) => (aligned(self.module.globals[global].align), Object::Global(global)),
+                Op::Global(id) => (aligned(self.module.globals[id].align), Object::of_global(self.module, id)),
                 Op::Stack(slot) => (aligned(self.function.slots[slot].align), Object::Slot(slot)),
                 _ => (self.infer(Inst { op, ty, flags: Flags::NONE, args }), Object::Unknown),
             };
-            self.facts.push(Facts { known, object, block: Function::ENTRY, varying: false, uses: 0 });
+            self.facts.push(Facts { known, object, block: Function::ENTRY, varying: false, uses: 0, promised: false });
         }
         value
     }

@@ -86,11 +86,14 @@ impl Builder<'_> {
     pub(super) fn select_rule(&mut self, inst: Inst) -> Option<Value> {
         let (ty, condition, a, b) = (inst.ty, inst.args[0], inst.args[1], inst.args[2]);
         let is_undef = |value: Value| self.op(value) == Op::Undef;
-        if a == b || is_undef(b) || self.as_const(condition) == Some(1) {
+        if a == b || self.as_const(condition) == Some(1) {
             return Some(a);
         }
-        if is_undef(a) || self.as_const(condition) == Some(0) {
+        if self.as_const(condition) == Some(0) {
             return Some(b);
+        }
+        if is_undef(a) || is_undef(b) {
+            return Some(self.in_place_of_undef(if is_undef(a) { b } else { a }));
         }
         if let Some(opposite) = self.as_not(condition) {
             return Some(self.build(Inst { args: &[opposite, b, a], ..inst }));
@@ -136,7 +139,9 @@ impl Builder<'_> {
             (Op::Fcmp(cond), &[x, y]) if (x, y) == (b, a) => Op::Fcmp(cond.swapped()),
             _ => return None,
         };
-        let careless = self.flags(condition).has(Flags::NNAN) && (inst.flags | self.flags(condition)).has(Flags::NSZ);
+        // A comparison never sees the sign of a zero, so only the select can say that it does not matter.
+        let flags = self.flags(condition) & Flags::NNAN | inst.flags & Flags::NSZ;
+        let careless = flags == Flags::NNAN | Flags::NSZ;
         let extreme = match op {
             Op::Icmp(IntCond::Ult | IntCond::Ule) if inst.ty.is_int() => Op::Umin,
             Op::Icmp(IntCond::Ugt | IntCond::Uge) if inst.ty.is_int() => Op::Umax,
@@ -146,7 +151,7 @@ impl Builder<'_> {
             Op::Fcmp(FloatCond::Gt | FloatCond::Ge) if careless && !self.flushes(inst.ty) => Op::Fmax,
             _ => return None,
         };
-        Some(self.flagged(extreme, self.flags(condition), &[a, b]))
+        Some(self.flagged(extreme, flags, &[a, b]))
     }
 }
 

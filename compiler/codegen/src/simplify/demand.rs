@@ -56,7 +56,7 @@ fn needed(function: &Function, node: &Node, index: usize, wanted: u64) -> u64 {
     let constant = || node.args.get(1).and_then(|&arg| function.as_const(arg));
     let up_to_highest = low_bits(64 - wanted.leading_zeros());
     match (node.op, index) {
-        (Op::Bitcast, _) | (Op::Select, 1..) => wanted,
+        (Op::Bitcast | Op::Freeze, _) | (Op::Select, 1..) => wanted,
         (Op::Extract, 0) => match constant().map(|lane| lane as u32 * ty.lane_bits()) {
             Some(offset) if ty.bits() > 64 => low_bits(ty.lane_bits().div_ceil(32)) << (offset / 32),
             Some(offset) => wanted << offset,
@@ -221,11 +221,15 @@ impl Walk<'_> {
         let (result, change) = match (if is_whole { None } else { self.build_partly(inst, wanted) }, facts) {
             (Some(partial), _) => (partial, Change::UnusedBits),
             (None, Some(facts)) if operands == Change::None && self.is_settled(inst) => {
-                (self.builder.place(inst, facts.known), Change::None)
+                // What stands in for it may lack a flag, and then its users must not keep what followed from that.
+                let result = self.builder.place(inst, facts.known);
+                (result, if self.builder.known(result) == facts.known { Change::None } else { Change::Form })
             }
             _ => {
                 let result = self.builder.build(inst);
-                let same_load = facts.is_some() && matches!(inst.op, Op::Load(_)) && self.builder.op(result) == inst.op;
+                let same_load = matches!(inst.op, Op::Load(_))
+                    && self.builder.op(result) == inst.op
+                    && facts.is_some_and(|facts| facts.known == self.builder.known(result));
                 let change = if same_load { Change::None } else { Change::Form };
                 (result, if operands == Change::UnusedBits && !is_whole { operands } else { change })
             }
@@ -240,6 +244,7 @@ impl Walk<'_> {
     fn is_settled(&self, inst: Inst) -> bool {
         match inst.op {
             Op::Bitcast => self.builder.ty(inst.args[0]) != inst.ty,
+            Op::Freeze | Op::Opaque => false,
             Op::Fadd | Op::Fsub if inst.flags.has(Flags::CONTRACT) => false,
             op => op.is_pure() && !self.builder.needs_expanding(inst),
         }

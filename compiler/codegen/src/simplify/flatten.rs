@@ -64,7 +64,7 @@ fn cost(function: &Function, block: Block) -> u32 {
             op if !op.is_pure() => BUDGET + 1,
             Op::Fdiv | Op::Sqrt | Op::Udiv | Op::Urem | Op::Sdiv | Op::Srem => BUDGET + 1,
             Op::Exp2 | Op::Log2 => 4,
-            Op::Bitcast | Op::Extract | Op::Vector | Op::Trunc | Op::Fneg | Op::Fabs => 0,
+            Op::Bitcast | Op::Freeze | Op::Extract | Op::Vector | Op::Trunc | Op::Fneg | Op::Fabs => 0,
             _ if node.ty == Type::I64 || node.ty == Type::F64 => 2,
             _ => 1,
         };

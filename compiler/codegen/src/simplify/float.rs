@@ -1,14 +1,14 @@
 //! Algebra on floats. No rule changes a result, a NaN's bits aside, unless a flag allows it.
 
-use amdc_ir::{Flags, Op, Type, Value};
+use amdc_ir::{Denormals, Flags, Op, Type, Value};
 
 use super::builder::{Builder, Inst};
 use super::fold;
 
 impl Builder<'_> {
-    /// Whether arithmetic on `ty` flushes denormals, so that not even a multiplication by 1 is idle.
+    /// Whether arithmetic on `ty` flushes operands or results, so that not even a multiplication by 1 is idle.
     pub(crate) fn flushes(&self, ty: Type) -> bool {
-        self.mode.flush_denormals && ty.lane() == Type::F32
+        self.mode.floats.denormals(ty) != Denormals::Keep
     }
 
     pub(super) fn float_rule(&mut self, inst: Inst) -> Option<Value> {
@@ -45,7 +45,13 @@ impl Builder<'_> {
     /// Whether `value` is the result of arithmetic, and so quiet and flushed already.
     fn is_canonical(&self, value: Value) -> bool {
         use Op::*;
-        matches!(self.op(value), Fadd | Fsub | Fmul | Fdiv | Fma | Fmuladd | Canonicalize | Uitofp | Sitofp)
+        match self.op(value) {
+            Canonicalize | Uitofp | Sitofp => true,
+            Fadd | Fsub | Fmul | Fdiv | Fma | Fmuladd => {
+                self.mode.floats.denormals(self.ty(value)) != Denormals::FlushInputs
+            }
+            _ => false,
+        }
     }
 
     fn sum_rule(&mut self, inst: Inst, a: Value, b: Value) -> Option<Value> {

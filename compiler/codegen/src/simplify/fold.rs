@@ -1,13 +1,13 @@
 //! Arithmetic on constants. It folds only what has one exact answer, and shares no code with the interpreter.
 
-use amdc_ir::{IntCond, Op, Scalar, Type};
+use amdc_ir::{Denormals, FloatMode, IntCond, Op, Scalar, Type};
 
 use super::known::low_bits;
 
 /// The bits of the scalar `op` on `args`, the first of which has the type `from`.
-pub fn evaluate(op: Op, ty: Type, from: Type, args: &[u64], flush_denormals: bool) -> Option<u64> {
+pub fn evaluate(op: Op, ty: Type, from: Type, args: &[u64], mode: FloatMode) -> Option<u64> {
     let bits = match (op, args) {
-        (Op::Bitcast | Op::Zext | Op::Trunc, &[a]) => a,
+        (Op::Bitcast | Op::Freeze | Op::Zext | Op::Trunc, &[a]) => a,
         (Op::Sext, &[a]) => from.signed(a) as u64,
         (Op::Select, &[condition, a, b]) => [b, a][condition as usize & 1],
         (Op::Icmp(cond), &[a, b]) => compare(cond, from, a, b).into(),
@@ -15,10 +15,13 @@ pub fn evaluate(op: Op, ty: Type, from: Type, args: &[u64], flush_denormals: boo
         (Op::Sitofp, &[a]) => {
             encode(ty, rounded_to_odd(ty, from.signed(a).unsigned_abs()).copysign(from.signed(a) as f64))
         }
-        _ if from.is_float() => float(op, ty, from, args, flush_denormals)?,
+        _ if from.is_float() => float(op, ty, from, args, mode)?,
         _ => integer(op, ty, args)?,
     };
-    Some(bits & ty.lane_mask())
+    // Whether an infinity stays one depends on how it came about.
+    let may_saturate = mode.saturate_f16 && ty == Type::F16 && decode(ty, bits).is_infinite();
+    (!may_saturate || matches!(op, Op::Bitcast | Op::Freeze | Op::Select | Op::Fneg | Op::Fabs | Op::Copysign))
+        .then_some(bits & ty.lane_mask())
 }
 
 /// Whether `a cond b` holds.
@@ -76,7 +79,7 @@ fn integer(op: Op, ty: Type, args: &[u64]) -> Option<u64> {
     })
 }
 
-fn float(op: Op, ty: Type, from: Type, args: &[u64], flush_denormals: bool) -> Option<u64> {
+fn float(op: Op, ty: Type, from: Type, args: &[u64], mode: FloatMode) -> Option<u64> {
     let sign = sign_bit(from);
     let (a, b) = (decode(from, args[0]), decode(from, args[args.len().min(2) - 1]));
     match op {
@@ -88,7 +91,7 @@ fn float(op: Op, ty: Type, from: Type, args: &[u64], flush_denormals: bool) -> O
     }
     // Where flushing could show, the hardware gets to decide.
     let flushes = |ty: Type, value: f64| {
-        flush_denormals && ty == Type::F32 && value != 0.0 && value.abs() <= f32::MIN_POSITIVE.into()
+        mode.denormals(ty) != Denormals::Keep && value != 0.0 && value.abs() <= power_of_two(1 - format(ty).1)
     };
     let floats = if op == Op::Ldexp { &args[..1] } else { args };
     if floats.iter().any(|&bits| flushes(from, decode(from, bits))) {

@@ -37,11 +37,15 @@ impl Walk<'_> {
                         varying: true,
                         ..self.builder.facts[*value]
                     };
-                    if let ([(latch, edge)], false) = (&back[..], source.ty(param).is_vector()) {
-                        self.learn_counter(&mut facts, of, *latch, param, edge.args[index], *value);
-                    }
+                    let certain = match (&back[..], source.ty(param).is_vector()) {
+                        ([(latch, edge)], false) => {
+                            self.learn_counter(&mut facts, of, *latch, param, edge.args[index], *value)
+                        }
+                        _ => facts.known,
+                    };
                     args.push(*value);
                     *value = self.builder.param(ty, facts.known, facts.object, facts.varying);
+                    self.builder.set_certain(*value, certain);
                 }
             }
         }
@@ -49,16 +53,28 @@ impl Walk<'_> {
         self.headers[header] = Some((self.builder.block, present));
     }
 
-    /// What is known of a value of the source that the loop does not change.
-    fn facts_outside(&mut self, of: Loop, value: Value) -> Option<Facts> {
-        let outside = !self.flow.loops.contains(of, self.homes[value]);
-        outside.then(|| self.operand(value)).map(|value| self.builder.facts[value])
+    /// What a value of the source has become, if the loop does not change it.
+    fn outside(&mut self, of: Loop, value: Value) -> Option<Value> {
+        (!self.flow.loops.contains(of, self.homes[value])).then(|| self.operand(value))
+    }
+
+    fn known_outside(&mut self, of: Loop, value: Value) -> Option<Known> {
+        self.outside(of, value).map(|value| self.builder.known(value))
     }
 
     /// Improves the `facts` of `param`, which starts as `first` and becomes `next` along the only back edge.
-    fn learn_counter(&mut self, facts: &mut Facts, of: Loop, latch: Block, param: Value, next: Value, first: Value) {
+    /// Returns what holds of it even if it is poison.
+    fn learn_counter(
+        &mut self,
+        facts: &mut Facts,
+        of: Loop,
+        latch: Block,
+        param: Value,
+        next: Value,
+        first: Value,
+    ) -> Known {
         let (source, start) = (self.source, self.builder.facts[first]);
-        let (mut link, mut zeros, mut varying) = (next, start.known.trailing_zeros(), start.varying);
+        let (mut link, mut zeros, mut varying) = (next, self.builder.certain(first).trailing_zeros(), start.varying);
         for _ in 0..LONGEST_CHAIN {
             let (op @ (Op::Iadd | Op::Isub | Op::PtrAdd | Op::Shl | Op::Ushr), &[mut a, mut b]) =
                 (source[link].op, &source[link].args[..])
@@ -68,9 +84,10 @@ impl Walk<'_> {
             if op == Op::Iadd && (b == param || !self.flow.loops.contains(of, self.homes[a])) {
                 (a, b) = (b, a);
             }
-            let step = self.facts_outside(of, b);
-            zeros = zeros.min(step.filter(|_| op != Op::Ushr).map_or(0, |step| step.known.trailing_zeros()));
-            (link, varying) = (a, varying || step.is_none_or(|step| step.varying));
+            let step = self.outside(of, b);
+            zeros = zeros
+                .min(step.filter(|_| op != Op::Ushr).map_or(0, |step| self.builder.certain(step).trailing_zeros()));
+            (link, varying) = (a, varying || step.is_none_or(|step| self.builder.is_varying(step)));
             if link == param {
                 (facts.known, facts.object, facts.varying) =
                     (facts.known.aligned(zeros.min(16)), start.object, varying);
@@ -82,22 +99,24 @@ impl Walk<'_> {
             super::rewrite::Stage::Late(demand, _) => demand.is_whole(param, source.ty(param)),
             super::rewrite::Stage::Early => true,
         };
-        if whole
-            && source.ty(param).is_int()
-            && let Some(bound) = self.upper_bound(of, latch, param, next, start.known)
-        {
-            facts.known = facts.known.at_most(bound.max(start.known.max()));
+        let mut certain = facts.known;
+        if whole && source.ty(param).is_int() {
+            let [by_test, by_promise] = self.upper_bounds(of, latch, param, next, start.known);
+            certain = certain.at_most(by_test.max(self.builder.certain(first).max()));
+            facts.known = facts.known.at_most(by_test.min(by_promise).max(start.known.max()));
         }
+        certain
     }
 
-    /// An unsigned bound on what the back edge brings to `param`.
-    fn upper_bound(&mut self, of: Loop, latch: Block, param: Value, next: Value, start: Known) -> Option<u64> {
+    /// Two unsigned bounds on what the back edge brings to `param`. The first is certain, since no branch may test
+    /// poison. The second rests on a promise.
+    fn upper_bounds(&mut self, of: Loop, latch: Block, param: Value, next: Value, start: Known) -> [u64; 2] {
         let (source, ty) = (self.source, self.source.ty(param));
         let (update, signed_limit) = (&source[next], ty.lane_mask() >> 1);
         let step = match (update.op, &update.args[..]) {
-            (Op::Ushr, &[a, _]) if a == param => return Some(0),
+            (Op::Ushr, &[a, _]) if a == param => return [0; 2],
             (Op::Iadd, &[a, b] | &[b, a]) if a == param => {
-                self.facts_outside(of, b).map(|step| step.known).filter(|step| step.is_non_negative())
+                self.known_outside(of, b).filter(|step| step.is_non_negative())
             }
             _ => None,
         };
@@ -121,7 +140,7 @@ impl Walk<'_> {
                 || rises && step.is_some_and(|step| bound.max(start.max()).saturating_add(step.max()) <= signed_limit);
             (!cond.is_signed() || stays_positive()).then_some(bound)
         });
-        by_test.into_iter().chain(by_promise).min()
+        [by_test, by_promise].map(|bound| bound.unwrap_or(u64::MAX))
     }
 
     /// If `block` may leave the loop: the comparison of one of `counters` with a limit under which it does not.
@@ -137,6 +156,6 @@ impl Walk<'_> {
         };
         let (cond, tested, limit) =
             [(cond, a, b), (cond.swapped(), b, a)].into_iter().find(|(_, tested, _)| counters.contains(tested))?;
-        Some((cond, tested, self.facts_outside(of, limit)?.known))
+        Some((cond, tested, self.known_outside(of, limit)?))
     }
 }

@@ -1,6 +1,6 @@
 //! What is known of a value's bits, and how each operation passes that on.
 
-use amdc_ir::{Flags, Op, Type};
+use amdc_ir::{Flags, Op, Type, Value};
 
 use super::builder::Builder;
 use super::builder::Inst;
@@ -150,10 +150,16 @@ impl Known {
 }
 
 impl Builder<'_> {
-    /// What is known of the result of `inst`.
+    /// What is known of the result of `inst`, unless it is poison.
     pub(super) fn infer(&self, inst: Inst) -> Known {
+        self.infer_from(inst, |value| self.known(value))
+    }
+
+    /// What follows for the result of `inst` from its flags, and from what is `known` of its operands.
+    #[inline(always)]
+    pub(super) fn infer_from(&self, inst: Inst, known: impl Fn(Value) -> Known) -> Known {
         let any = Known::any(inst.ty);
-        let of = |index: usize| self.known(inst.args[index]);
+        let of = |index: usize| known(inst.args[index]);
         if inst.ty.bits() > 64 {
             return any;
         }
@@ -173,13 +179,14 @@ impl Builder<'_> {
             _ if !inst.ty.is_int() || inst.ty.is_vector() => any,
             Op::LocalId(dim) => any.at_most(u64::from(self.largest_group(dim)) - 1),
             Op::LaneId => any.at_most(u64::from(self.mode.wave.lanes()) - 1),
+            Op::WaveId => any.at_most(u64::from(self.mode.max_group_size.saturating_sub(1) / self.mode.wave.lanes())),
             Op::Ballot => any.at_most(low_bits(self.mode.wave.lanes())),
             Op::FrexpExp => any.between(-1074, 1024),
             Op::Load(_) => self.infer_launch_field(inst.args[0], any),
             Op::BroadcastFirst | Op::PerLane => of(0),
             _ => match *inst.args {
-                [a] => unary(inst, any, self.known(a)),
-                [a, b] => binary(inst, any, self.known(a), self.known(b)),
+                [a] => unary(inst, any, known(a)),
+                [a, b] => binary(inst, any, known(a), known(b)),
                 _ => any,
             },
         }

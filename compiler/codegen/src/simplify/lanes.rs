@@ -32,7 +32,7 @@ pub fn pieces(ty: Type, size: u32) -> impl Iterator<Item = (u32, Type)> {
 pub fn lanes_at_once(op: Op, ty: Type, mode: &Mode) -> u32 {
     use Op::*;
     let packed = match (op, ty.scalar()) {
-        (And | Or | Xor | Select | BroadcastFirst | Broadcast | Shuffle | PerLane, _) => true,
+        (And | Or | Xor | Select | Freeze | Opaque | BroadcastFirst | Broadcast | Shuffle | PerLane, _) => true,
         (Fadd | Fsub | Fmul | Fma | Fmuladd, Scalar::F32) => true,
         (Fadd | Fsub | Fmul | Fma | Fmuladd | Fmin | Fmax | Fneg | Fabs | Canonicalize, Scalar::F16)
         | (Iadd | Isub | Imul | Shl | Ushr | Sshr | Umin | Umax | Smin | Smax, Scalar::I16)

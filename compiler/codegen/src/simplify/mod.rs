@@ -19,6 +19,7 @@ mod known;
 mod lanes;
 mod memory;
 mod merge;
+mod poison;
 mod rewrite;
 mod shorthand;
 mod sink;

@@ -171,14 +171,14 @@ impl Walk<'_> {
         let source = self.source;
         for (index, &param) in source.params().iter().enumerate() {
             let ty = source.ty(param);
-            let align = source
-                .kernel
-                .as_ref()
-                .and_then(|kernel| kernel.parameters[index].align)
-                .filter(|_| ty.space().is_some());
+            let parameter = source.kernel.as_ref().map(|kernel| &kernel.parameters[index]);
+            let align = parameter.and_then(|parameter| parameter.align).filter(|_| ty.space().is_some());
             let known = Known::any(ty).aligned(align.map_or(0, u32::trailing_zeros));
-            let object =
-                if ty.space().is_some() && !ty.is_vector() { Object::Parameter(index as u32) } else { Object::Unknown };
+            let object = match ty.space().filter(|_| !ty.is_vector()) {
+                Some(Space::Local) if !parameter.is_some_and(|parameter| parameter.noalias) => Object::DynamicLds,
+                Some(_) => Object::Parameter(index as u32),
+                None => Object::Unknown,
+            };
             let mut value = self.builder.param(ty, known, object, false);
             // The host can only pass addresses of global memory.
             if ty == Type::ptr(Space::Flat) {
@@ -371,7 +371,7 @@ impl Walk<'_> {
         let mut defined = brought.clone().filter(|&value| builder.op(value) != Op::Undef);
         let Some(first) = defined.next() else { return brought.last().expect("an edge") };
         if defined.clone().all(|value| value == first) && builder.is_available(first) {
-            return first;
+            return if brought.clone().all(|value| value == first) { first } else { builder.in_place_of_undef(first) };
         }
         let Facts { mut known, mut object, mut varying, .. } = builder.facts[first];
         for facts in brought.clone().map(|value| builder.facts[value]) {
@@ -379,10 +379,13 @@ impl Walk<'_> {
                 (known.either(facts.known), object.either(facts.object), varying || facts.varying);
         }
         varying |= matches!(builder.function[dominator].terminator, Terminator::Branch(condition, _) if builder.is_varying(condition));
-        for (&(from, index), value) in arrivals.iter().zip(brought) {
+        for (&(from, index), value) in arrivals.iter().zip(brought.clone()) {
             builder.function[from].terminator.edges_mut()[index].args.push(value);
         }
-        builder.param(builder.ty(first), known, object, varying)
+        let param = builder.param(builder.ty(first), known, object, varying);
+        builder
+            .set_certain(param, brought.fold(builder.certain(first), |all, value| all.either(builder.certain(value))));
+        param
     }
 
     /// Maps the parameters of `block`, given their pieces.

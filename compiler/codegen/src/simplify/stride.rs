@@ -108,21 +108,26 @@ impl Round<'_> {
         promise.is_none_or(|promise| node.flags.has(promise) || bound <= node.ty.lane_mask() >> 1)
     }
 
-    /// Computes in the preheader what `value` is in the first iteration.
-    fn first(self, function: &mut Function, value: Value) -> Value {
-        if self.is_invariant(value) {
-            return value;
-        }
+    /// Computes in the preheader what `value` is in the first iteration, widened by `extension`.
+    ///
+    /// The narrow arithmetic may overflow in that iteration, and keep its promise in later ones. So it is done in 64 bits.
+    fn first(self, function: &mut Function, value: Value, extension: Option<Op>) -> Value {
         let node = function[value].clone();
-        if node.op == Op::Param {
-            return self.brought(function, self.preheader, value).expect("a counter");
-        }
-        let args: Values = node.args.iter().map(|&arg| self.first(function, arg)).collect();
-        function.append(self.preheader, Node { args, flags: Flags::NONE, ..node })
+        let leaf = match node.op {
+            _ if self.is_invariant(value) => value,
+            Op::Param => self.brought(function, self.preheader, value).expect("a counter"),
+            Op::Zext | Op::Sext => return self.first(function, node.args[0], Some(node.op)),
+            _ => {
+                let args: Values = node.args.iter().map(|&arg| self.first(function, arg, extension)).collect();
+                let ty = function.ty(args[0]);
+                return function.append(self.preheader, Node { args, ty, flags: Flags::NONE, ..node });
+            }
+        };
+        extension.map_or(leaf, |op| function.append(self.preheader, Node::new(op, Type::I64, &[leaf])))
     }
 
     fn carry(self, function: &mut Function, pointer: Value, stride: i64) {
-        let (ty, first) = (function.ty(pointer), self.first(function, pointer));
+        let (ty, first) = (function.ty(pointer), self.first(function, pointer, None));
         let (param, stride) = (function.add_param(self.header(), ty), function.constant(Type::I64, stride as u64));
         let next = function.append(self.latch, Node::new(Op::PtrAdd, ty, &[param, stride]));
         for (block, arg) in [(self.preheader, first), (self.latch, next)] {

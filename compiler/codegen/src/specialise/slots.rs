@@ -151,7 +151,9 @@ fn find_uses(function: &Function, flow: &Flow) -> (Vec<Use>, SecondaryMap<Slot, 
             let mut others = node.args.get(1..).unwrap_or_default();
             match (node.op, address) {
                 (Op::Load(access) | Op::Store(access), Some(Address { slot, offset, links }))
-                    if !access.volatile && (offset.is_some() || links <= LONGEST_CHAIN) =>
+                    if !access.volatile
+                        && access.coherent.is_none()
+                        && (offset.is_some() || links <= LONGEST_CHAIN) =>
                 {
                     let ty = node.args.get(1).map_or(node.ty, |&stored| function.ty(stored));
                     uses.push(Use { slot, offset, ty, aligned: access.align() >= ty.bytes(), value });

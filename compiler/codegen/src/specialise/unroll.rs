@@ -134,7 +134,7 @@ impl Walk<'_> {
             .flat_map(|&block| &self.source[block].insts)
             .map(|&value| &self.source[value]);
         let cost = |node: &amdc_ir::Node| match node.op {
-            Op::Bitcast | Op::Extract | Op::Insert | Op::Vector | Op::Sext | Op::Zext | Op::PtrAdd => 0,
+            Op::Bitcast | Op::Freeze | Op::Extract | Op::Insert | Op::Vector | Op::Sext | Op::Zext | Op::PtrAdd => 0,
             Op::Fdiv | Op::Sqrt | Op::Udiv | Op::Urem | Op::Sdiv | Op::Srem => 8 * node.ty.lanes() as usize,
             op if op.is_pure() => node.ty.lanes() as usize,
             _ => 1,
@@ -193,7 +193,7 @@ impl Walk<'_> {
                 if node.op != Op::Param && flow.loops.contains(of, self.homes[value]) {
                     let args: SmallVec<[u64; 3]> = node.args.iter().filter_map(|&arg| slice.bits(arg)).collect();
                     slice.0[at].1 =
-                        evaluate(node.op, node.ty, source.ty(node.args[0]), &args, self.builder.mode.flush_denormals)?;
+                        evaluate(node.op, node.ty, source.ty(node.args[0]), &args, self.builder.mode.floats)?;
                 }
             }
             if !flow.loops.contains(of, edges[usize::from(slice.bits(*condition)? == 0)].block) {

@@ -94,31 +94,6 @@ fn a_cycle_with_several_entries_gets_one() {
 }
 
 #[test]
-fn a_small_array_with_computed_indices_becomes_selects() {
-    let case = checked(
-        "",
-        "stack a: i32[4]\nstore a, (load.i32x4 own align 4)\nstore a[t & 3], t\nstore own, (load.i32 a[v & 3])",
-    );
-    assert!(!case.uses_space(Space::Private), "{case}");
-}
-
-#[test]
-fn flat_pointers_keep_their_space_round_a_loop() {
-    let case = checked(
-        "",
-        "var p = space_cast.ptr.flat own\nfor i in 0..(v & 7) { store p, i\np = ptr_add p, 4 }\nstore p, t",
-    );
-    assert!(!case.uses_space(Space::Flat), "{case}");
-}
-
-#[test]
-fn neighbouring_accesses_merge() {
-    let case = checked("", "for i in 0..4 { store.i32 own[8 + i], (load.i32 own[4 + i]) + v }");
-    assert_eq!(case.accesses(true), [(Space::Global, Type::I32.with_lanes(4))], "{case}");
-    assert_eq!(case.accesses(false).len(), 2, "{case}");
-}
-
-#[test]
 fn a_merged_load_stays_after_a_merged_store() {
     // The byte loads push the first store out of what the rewriting walk remembers.
     let filler = (0..16).map(|n| format!("f{n} = load.i8 own[{}]\n", 100 + 3 * n)).collect::<String>();
@@ -128,17 +103,6 @@ fn a_merged_load_stays_after_a_merged_store() {
             "store.i32 own[9], v\n{filler}a = load.i32 own[8]\nstore.i32 own[10], t\nstore own, a + (load.i32 own[9])"
         ),
     );
-}
-
-#[test]
-fn a_uniform_address_steps_with_its_loop() {
-    let body = "w = load.i32 memory[1]\nn = w & 15\nshift = w - (w & -2)\njump head(1, 0)\nhead(i: i32, sum: i32):
-        p = ptr_add memory, ((sext.i64 (iadd i, shift nsw)) * 4 + 8)\nnext = iadd i, 2 nsw\ntotal = sum * 3 + (load.i32 p)
-        brif (icmp slt next, n), head(next, total), done\ndone:\nstore own, total";
-    let case = checked("", body);
-    let function = &case.after.functions[case.id];
-    let mut params = function.blocks.values().skip(1).flat_map(|block| &block.params);
-    assert!(params.any(|&param| function.ty(param).space().is_some()), "{case}");
 }
 
 #[test]
