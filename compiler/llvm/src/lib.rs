@@ -3,6 +3,7 @@
 //! `read` knows LLVM's syntax, `lower` says in our IR what each of LLVM's operations means, and `write` goes the other
 //! way. Nothing here links or calls LLVM.
 
+mod layout;
 mod lower;
 mod read;
 mod types;

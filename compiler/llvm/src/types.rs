@@ -4,6 +4,8 @@ use amdc_ir::{Space, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::layout::{Layout, usual_align};
+
 /// How deeply types and constants may nest. It bounds every recursion in this crate.
 pub(crate) const MAX_DEPTH: u32 = 64;
 /// The most members, at all depths, of a value. Types that only describe memory may have more.
@@ -16,6 +18,8 @@ pub(crate) const SPACES: [(u64, Space); 5] =
     [(0, Space::Flat), (1, Space::Global), (3, Space::Local), (4, Space::Constant), (5, Space::Private)];
 /// The address space whose pointers are buffer descriptors.
 pub(crate) const BUFFER_SPACE: u64 = 8;
+/// The address space whose pointers are a descriptor and an offset.
+pub(crate) const BUFFER_POINTER_SPACE: u64 = 7;
 
 /// An LLVM type. A vector of one lane is its scalar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,10 +59,13 @@ impl Ty {
             _ if lanes == 0 || lanes > u64::from(MAX_MEMBERS) || self.lanes() != 1 => None,
             Ty::Plain(lane) if !lane.with_lanes(2).is_valid() => None,
             Ty::Plain(lane) if short => Some(Ty::Plain(lane.with_lanes(lanes as u32))),
-
             Ty::Odd(lane, bits) if short => Some(Ty::Odd(lane.with_lanes(lanes as u32), bits)),
             Ty::Wide(_) if lanes == 1 => Some(self),
-            Ty::Wide(bits) if short => Some(Ty::Long(Type::I64, lanes as u16, bits)),
+            Ty::Wide(bits) => (lanes * u64::from(bits.div_ceil(64)) <= MAX_MEMBERS.into()).then_some(Ty::Long(
+                Type::I64,
+                lanes as u16,
+                bits,
+            )),
             _ => Some(Ty::Long(self.single()?, lanes as u16, self.bits() as u16)),
         }
     }
@@ -146,6 +153,9 @@ struct Aggregate {
 pub(crate) struct Types {
     aggregates: Vec<Aggregate>,
     known: FxHashMap<Shape, u32>,
+    buffer_pointer: Option<Ty>,
+    /// The data layout, unless it is the usual one.
+    pub layout: Option<Box<Layout>>,
 }
 
 impl Types {
@@ -159,6 +169,9 @@ impl Types {
             Shape::Array(element, count) => (std::slice::from_ref(element), *count, false),
             Shape::Struct { members, packed } => (&members[..], 1, *packed),
         };
+        if let (Shape::Struct { packed: false, .. }, Some(layout)) = (&shape, &self.layout) {
+            new.align = layout.struct_align().into();
+        }
         for &member in members {
             let align = if packed { 1 } else { self.align(member) };
             let offset = new.bytes.checked_next_multiple_of(align)?;
@@ -178,6 +191,20 @@ impl Types {
         Some(Ty::Aggregate(index))
     }
 
+    /// `ptr addrspace(7)`. It is held like a struct, but equals none that the text can spell.
+    pub fn buffer_pointer(&mut self) -> Ty {
+        *self.buffer_pointer.get_or_insert_with(|| {
+            let shape =
+                Shape::Struct { members: [Ty::I32, Ty::Plain(Type::BUFFER)].into_iter().collect(), packed: true };
+            self.aggregates.push(Aggregate { shape, offsets: vec![0, 4], bytes: 32, align: 32, weight: 2, depth: 1 });
+            Ty::Aggregate(self.aggregates.len() as u32 - 1)
+        })
+    }
+
+    pub fn is_buffer_pointer(&self, ty: Ty) -> bool {
+        self.buffer_pointer == Some(ty)
+    }
+
     fn get(&self, ty: Ty) -> Option<&Aggregate> {
         if let Ty::Aggregate(index) = ty { Some(&self.aggregates[index as usize]) } else { None }
     }
@@ -193,8 +220,7 @@ impl Types {
     pub fn align(&self, ty: Ty) -> u64 {
         match ty {
             Ty::Aggregate(index) => self.aggregates[index as usize].align,
-            Ty::Wide(_) => 8,
-            _ => ty.bits().div_ceil(8).next_power_of_two().into(),
+            _ => self.layout.as_ref().map_or_else(|| usual_align(ty), |layout| layout.align(ty)).into(),
         }
     }
 

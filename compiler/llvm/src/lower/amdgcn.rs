@@ -1,33 +1,34 @@
-//! The `llvm.amdgcn.*` intrinsics for ids, synchronisation, floats, buffers and images.
+//! The `llvm.amdgcn.*` intrinsics for ids, synchronisation, floats and images.
 
-use amdc_ir::{Access, Dim, Fence, Flags, Op, Ordering, Result, Scope, Space, Sync, Type, Value, Values};
+use amdc_ir::{Dim, Fence, Flags, FloatCond, Op, Ordering, Result, Scope, Space, Sync, Type, Value, Values};
 
-use super::{Builder, Call, Operand};
+use super::{Builder, Call, Operand, Rounding};
 use crate::types::Ty;
 
-/// The last word of a raw buffer's descriptor, as libraries spell it for one GPU or another.
-const RAW_BUFFER_WORDS: [u64; 7] =
-    [0x2_0000, 0x2_7000, 0x3001_4000, 0x3100_4000, 0x3101_4000, 0x3101_6000, 0x3102_7000];
-
-/// In a buffer access's last argument: the bit that asks for streaming, and those that ask for swizzling.
-const STREAMING: u64 = 2;
-const SWIZZLED: u64 = 8 | 64;
+/// The message that asks for the clock of constant rate.
+const GET_REALTIME: u64 = 131;
 
 impl Builder {
     pub(super) fn amdgcn(&mut self, call: Call, values: &[Value]) -> Result<Option<Value>> {
-        if [b"wmma." as &[u8], b"swmmac.", b"mfma.", b"smfmac."].iter().any(|family| call.name.starts_with(family)) {
-            return self.refuse("matrix instructions (WMMA and MFMA) are not supported");
+        if call.args.iter().any(|arg| arg.ty.single().is_none()) {
+            return self.buffer_intrinsic(call);
         }
-        Ok(self
+        let plain = self
             .launch_intrinsic(call, values)
             .or_else(|| self.hardware_math(call, values))
             .or_else(|| self.wave_intrinsic(call, values).inspect(|_| self.sees_waves = true))
             .or_else(|| self.bit_intrinsic(call, values))
-            .or_else(|| self.buffer_intrinsic(call, values))
-            .or_else(|| self.image_intrinsic(call, values)))
+            .or_else(|| self.image_intrinsic(call, values));
+        match (call.name, values) {
+            _ if plain.is_some() => Ok(plain),
+            (b"s.setreg", &[operand, new]) => self.set_register(operand, new).map(Some),
+            ([b'c', b'v', b't', ..], _) => self.fp8_intrinsic(call, values),
+            ([b'r', b'a', b'w', ..] | b"make.buffer.rsrc", _) => self.buffer_intrinsic(call),
+            _ => self.atomic_intrinsic(call),
+        }
     }
 
-    pub(super) fn fence(&mut self, scope: Scope) -> Value {
+    pub fn fence(&mut self, scope: Scope) -> Value {
         self.op(Op::Fence(Fence::new(Sync::new(Ordering::AcqRel, scope))), Type::VOID, &[])
     }
 
@@ -48,9 +49,19 @@ impl Builder {
             // Barrier -1 is the workgroup's. Whoever has come to the wait has given the signal.
             (b"s.barrier.signal", &[id]) if is(id, u64::MAX) => return Some(id),
             (b"s.barrier.wait", &[id]) if is(id, u64::MAX) => (Op::Barrier, Type::VOID, &[]),
-            (b"s.waitcnt", [_]) => return Some(self.fence(Scope::Agent)),
+            (b"s.waitcnt" | b"s.wait.loadcnt" | b"s.wait.storecnt" | b"s.wait.dscnt" | b"s.wait.kmcnt", [_]) => {
+                return Some(self.fence(Scope::Agent));
+            }
             (b"s.sleep", &[time]) => (Op::Sleep(self.function.as_const(time)? as u8 & 127), Type::VOID, &[]),
             (b"s.memtime" | b"s.memrealtime", []) => (Op::Clock, Type::I64, &[]),
+            (b"s.sendmsg.rtn", &[message]) if is(message, GET_REALTIME) => {
+                let time = self.op(Op::Clock, Type::I64, &[]);
+                return Some(self.narrowed(time, call.result));
+            }
+            (b"s.getreg", &[operand]) => {
+                (Op::HardwareRegister(self.function.as_const(operand)? as u16), Type::I32, &[])
+            }
+            (b"endpgm", []) => (Op::EndWave, Type::VOID, &[]),
             (b"ds.gws.init", &[_, resource]) if is(resource, 0) => (Op::GwsInit, Type::VOID, &values[..1]),
             (b"is.shared", [_]) => (Op::InSpace(Space::Local), Type::BOOL, values),
             (b"is.private", [_]) => (Op::InSpace(Space::Private), Type::BOOL, values),
@@ -77,12 +88,17 @@ impl Builder {
             (b"fdiv.fast", [_, _]) => return Some(self.flagged(Op::Fdiv, Flags::LOOSE, ty, values)),
             (b"fmed3", [_, _, _]) => Op::Fmedian,
             (b"fmul.legacy", &[a, b]) => return Some(self.legacy_product(a, b)),
+            (b"fma.legacy", &[a, b, c]) => {
+                let vanishes = self.either_is_zero(a, b);
+                let [a, b] = [a, b].map(|factor| self.select(vanishes, 0.0, factor));
+                return Some(self.op(Op::Fma, ty, &[a, b, c]));
+            }
             (b"frexp.exp", [_]) => {
                 let exponent = self.op(Op::FrexpExp, Type::I32, values);
                 return Some(self.narrowed(exponent, call.result));
             }
             (b"cvt.pkrtz", &[a, b]) => {
-                let halves = [a, b].map(|number| self.half_towards_zero(number));
+                let halves = [a, b].map(|number| self.rounded(Rounding::TowardsZero, number, Type::F16));
                 return Some(self.vector(&halves));
             }
             (b"fdot2", &[a, b, sum, clamp]) if ty == Type::F16.with_lanes(2) && self.ty(b) == ty => {
@@ -94,50 +110,16 @@ impl Builder {
                     return Some(sum);
                 }
                 let raised = self.binary(Op::Fmax, sum, 0.0);
-                return Some(self.binary(Op::Fmin, raised, 1.0));
+                let clamped = self.binary(Op::Fmin, raised, 1.0);
+                if !self.origin.clamp_keeps_nan {
+                    return Some(clamped);
+                }
+                let is_nan = self.fcmp(FloatCond::Uno, sum, sum);
+                return Some(self.select(is_nan, sum, clamped));
             }
             _ => return None,
         };
         Some(self.op(op, ty, values))
-    }
-
-    fn buffer_intrinsic(&mut self, call: Call, values: &[Value]) -> Option<Value> {
-        let access = |builder: &Builder, ty: Type, policy| {
-            let policy = builder.function.as_const(policy).filter(|policy| policy & SWIZZLED == 0)?;
-            // The other bits differ between GPUs, and all ask for fresher data.
-            let (volatile, nontemporal) = (policy & !STREAMING != 0, policy & STREAMING != 0);
-            Some(Access { volatile, nontemporal, ..Access::aligned(ty.bytes().next_power_of_two().min(4)) })
-        };
-        Some(match (call.name, values) {
-            (b"raw.buffer.load" | b"raw.ptr.buffer.load", &[buffer, offset, uniform, policy]) => {
-                let Ty::Plain(ty) = call.result else { return None };
-                let buffer = self.convert(Op::Bitcast, buffer, Type::BUFFER);
-                self.op(Op::BufferLoad(access(self, ty, policy)?), ty, &[buffer, offset, uniform])
-            }
-            (b"raw.buffer.store" | b"raw.ptr.buffer.store", &[value, buffer, offset, uniform, policy]) => {
-                let Ty::Plain(ty) = call.args[0].ty else { return None };
-                let buffer = self.convert(Op::Bitcast, buffer, Type::BUFFER);
-                self.op(Op::BufferStore(access(self, ty, policy)?), Type::VOID, &[buffer, offset, uniform, value])
-            }
-            (b"make.buffer.rsrc", &[base, stride, bytes, word]) => self.make_buffer(base, stride, bytes, word),
-            _ => return None,
-        })
-    }
-
-    fn make_buffer(&mut self, base: Value, stride: Value, bytes: Value, word: Value) -> Value {
-        let bytes = self.resize(Op::Zext, bytes, Type::I32);
-        let raw = self.function.as_const(word).is_some_and(|word| RAW_BUFFER_WORDS.contains(&word));
-        if raw && self.function.as_const(stride) == Some(0) {
-            let base = self.space_cast(base, Type::ptr(Space::Global));
-            return self.op(Op::MakeBuffer, Type::BUFFER, &[base, bytes]);
-        }
-        let address = self.as_int(base);
-        let stride = self.resize(Op::Zext, stride, Type::I16);
-        let words = [Ty::I32; 4];
-        let address = self.binary(Op::And, address, super::low_mask(48));
-        let words = self.regroup(&[(address, 48), (stride, 16), (bytes, 32), (word, 32)], &words);
-        let words = self.vector(&words);
-        self.op(Op::Bitcast, Type::BUFFER, &[words])
     }
 
     fn image_intrinsic(&mut self, call: Call, values: &[Value]) -> Option<Value> {

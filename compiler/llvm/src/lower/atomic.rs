@@ -1,8 +1,9 @@
-//! Atomics. Those that our IR lacks become compare-and-swap loops, on the enclosing word if they are narrower.
+//! Atomics. Those that our IR lacks become compare-and-swap loops.
 
-use amdc_ir::{Access, Combine, IntCond, Op, Ordering, Result, Rmw, Sync, Type, Value};
+use amdc_ir::{Access, Combine, Flags, IntCond, Op, Ordering, Result, Rmw, Scope, Space, Sync, Type, Value};
 
-use super::{Builder, Operand, Region};
+use super::buffer::update_named;
+use super::{Builder, Call, Operand, Region};
 use crate::types::Ty;
 
 /// What an `atomicrmw` stores.
@@ -13,6 +14,8 @@ pub(crate) enum Update {
     Fsub,
     /// `Fmin` or `Fmax`, but a NaN wins.
     Extremum(Op),
+    /// `Fmin` or `Fmax`, but even a signalling NaN loses.
+    Number(Op),
     SubtractIfPossible,
     SubtractSaturating,
 }
@@ -28,18 +31,18 @@ impl Builder {
     /// `atomicrmw`.
     pub fn atomic(&mut self, update: Update, at: Region, a: Operand) -> Result<Value> {
         let ty = self.atomic_type(a)?;
-        let direct = ty.bits() >= 32 && !ty.is_vector();
+        let direct = !ty.is_vector() || (ty.is_float() && self.is_buffer_pointer(at.pointer));
         let rmw = |combine| Op::Atomic(Rmw { combine, access: at.access });
         Ok(match update {
-            Update::Like(Combine::Xchg) if direct => {
+            Update::Like(Combine::Xchg) if !ty.is_vector() => {
                 let bits = self.as_int(a.value);
-                let old = self.op(rmw(Combine::Xchg), ty.as_int(), &[at.pointer, bits]);
+                let old = self.update(rmw(Combine::Xchg), ty.as_int(), at.pointer, &[bits]);
                 self.convert(Op::Bitcast, old, ty)
             }
-            Update::Like(combine) if direct => self.op(rmw(combine), ty, &[at.pointer, a.value]),
+            Update::Like(combine) if direct => self.update(rmw(combine), ty, at.pointer, &[a.value]),
             Update::Fsub if direct => {
                 let negated = self.unary(Op::Fneg, a.value);
-                self.op(rmw(Combine::Fadd), ty, &[at.pointer, negated])
+                self.update(rmw(Combine::Fadd), ty, at.pointer, &[negated])
             }
             _ => self.swap_loop(at, ty, |builder, old| builder.updated(update, old, a.value)),
         })
@@ -49,53 +52,61 @@ impl Builder {
     pub fn compare_and_swap(&mut self, at: Region, expected: Operand, new: Value) -> Result<Value> {
         let ty = self.atomic_type(expected)?;
         let (expected, new) = (self.as_int(expected.value), self.as_int(new));
-        let old = if ty.bits() >= 32 {
-            self.op(Op::Cmpxchg(at.access), ty.as_int(), &[at.pointer, expected, new])
-        } else {
-            self.swap_loop(at, ty.as_int(), |builder, old| {
-                let equal = builder.icmp(IntCond::Eq, old, expected);
-                builder.select(equal, new, old)
-            })
-        };
+        let old = self.update(Op::Cmpxchg(at.access), ty.as_int(), at.pointer, &[expected, new]);
         let equal = self.icmp(IntCond::Eq, old, expected);
         let old = self.convert(Op::Bitcast, old, ty);
         Ok(self.bundle(&[old, equal]))
     }
 
     /// Atomically replaces a `ty` by `change` of it, and gives what was there.
-    fn swap_loop(&mut self, mut at: Region, ty: Type, change: impl FnOnce(&mut Builder, Value) -> Value) -> Value {
+    fn swap_loop(&mut self, at: Region, ty: Type, change: impl FnOnce(&mut Builder, Value) -> Value) -> Value {
         let int = Type::int(ty.bits()).unwrap_or(Type::I32);
-        let word = if ty.bits() < 32 { Type::I32 } else { int };
-        let mut shift = None;
-        if word != int {
-            let address = self.as_int(at.pointer);
-            let (excess, zero) = (self.binary(Op::And, address, 3), self.int(self.ty(address), 0));
-            let back = self.binary(Op::Isub, zero, excess);
-            at.pointer = self.binary(Op::PtrAdd, at.pointer, back);
-            at.access.align_log2 = 2;
-            let excess = self.resize(Op::Zext, excess, word);
-            shift = Some(self.shift(Op::Shl, excess, 3));
-        }
-        let relaxed = at.access.sync.map(|sync| Sync { ordering: Ordering::Relaxed, ..sync });
-        let first =
-            self.load_plain(Region { access: Access { sync: relaxed, coarse: false, ..at.access }, ..at }, word);
+        let access = Access { coarse: false, ..at.access };
+        let relaxed = access.sync.map(|sync| Sync { ordering: Ordering::Relaxed, ..sync });
+        let first = self.load_plain(Region { access: Access { sync: relaxed, ..access }, ..at }, int);
         let mut result = first;
         self.repeat(first, |builder, seen| {
-            let field = shift.map_or(seen, |shift| builder.binary(Op::Ushr, seen, shift));
-            let field = builder.resize(Op::Zext, field, int);
-            result = builder.convert(Op::Bitcast, field, ty);
+            result = builder.convert(Op::Bitcast, seen, ty);
             let changed = change(builder, result);
-            let mut new = builder.convert(Op::Bitcast, changed, int);
-            if let Some(shift) = shift {
-                let flips = builder.binary(Op::Xor, field, new);
-                let flips = builder.resize(Op::Zext, flips, word);
-                let flips = builder.binary(Op::Shl, flips, shift);
-                new = builder.binary(Op::Xor, seen, flips);
-            }
-            let found = builder.op(Op::Cmpxchg(at.access), word, &[at.pointer, seen, new]);
+            let new = builder.convert(Op::Bitcast, changed, int);
+            let found = builder.update(Op::Cmpxchg(access), int, at.pointer, &[seen, new]);
             (builder.icmp(IntCond::Ne, found, seen), found)
         });
         result
+    }
+
+    /// `atomicrmw elementwise`.
+    pub fn atomic_lanes(&mut self, update: Update, at: Region, a: Operand) -> Result<Value> {
+        let mut offsets = (0..).step_by(a.ty.lane_bits().div_ceil(8).max(1) as usize);
+        self.per_lane(a.ty, &[a], |builder, lane| {
+            let at = builder.within(at, offsets.next().unwrap_or(0));
+            builder.atomic(update, at, lane[0])
+        })
+    }
+
+    /// The intrinsics that `atomicrmw` has replaced, with the meaning that LLVM gives them when it reads an old file.
+    pub(super) fn atomic_intrinsic(&mut self, call: Call) -> Result<Option<Value>> {
+        let prefixes: [&[u8]; 4] = [b"atomic.", b"global.atomic.", b"flat.atomic.", b"ds."];
+        let update = prefixes.iter().find_map(|prefix| update_named(call.name.strip_prefix(*prefix)?));
+        let (Some(update), &[pointer, mut a, ref rest @ ..]) = (update, call.args) else { return Ok(None) };
+        let (Some(space), Some(ty)) = (pointer.ty.space(), a.ty.single()) else { return Ok(None) };
+        let known = |index: usize| rest.get(index).and_then(|arg| self.function.as_const(arg.value));
+        let ordering = match known(0) {
+            Some(2) => Ordering::Relaxed,
+            Some(4) => Ordering::Acquire,
+            Some(5) => Ordering::Release,
+            Some(6) => Ordering::AcqRel,
+            _ => Ordering::SeqCst,
+        };
+        let (sync, volatile) = (Some(Sync::new(ordering, Scope::Agent)), rest.len() > 2 && known(2) != Some(0));
+        let access = Access { sync, volatile, coarse: space != Space::Local, ..Access::aligned(ty.bytes()) };
+        // Before LLVM had `bfloat`, a pair of them was a pair of `i16`.
+        if update == Update::Like(Combine::Fadd) && ty == Type::I16.with_lanes(2) {
+            let pair = Type::BF16.with_lanes(2);
+            a = Operand { value: self.op(Op::Bitcast, pair, &[a.value]), ty: Ty::Plain(pair) };
+        }
+        let old = self.atomic(update, Region { pointer: pointer.value, access }, a)?;
+        Ok(Some(self.convert(Op::Bitcast, old, ty)))
     }
 
     fn updated(&mut self, update: Update, old: Value, a: Value) -> Value {
@@ -119,6 +130,7 @@ impl Builder {
                 return self.select(short, old, less);
             }
             Update::Extremum(op) => return self.extremum(op, old, a),
+            Update::Number(op) => return self.extreme_number(op, Flags::NONE, old, a),
             Update::SubtractSaturating => Op::UsubSat,
             Update::Fsub => Op::Fsub,
             Update::Like(Combine::Add) => Op::Iadd,

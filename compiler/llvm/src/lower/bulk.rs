@@ -90,10 +90,9 @@ impl Builder {
     /// `offset` is a multiple of the size of `ty`.
     fn move_one(&mut self, to: Region, from: Source, offset: Value, ty: Type) {
         let place = |builder: &mut Builder, region: Region| {
-            let pointer = builder.ty(region.pointer);
-            let offset = builder.resize(Op::Zext, offset, pointer.as_int());
+            let offset = builder.resize(Op::Zext, offset, builder.offset_type(region.pointer));
             let align_log2 = region.access.align_log2.min(ty.bytes().ilog2() as u8);
-            let pointer = builder.flagged(Op::PtrAdd, Flags::INBOUNDS | Flags::NUW, pointer, &[region.pointer, offset]);
+            let pointer = builder.advanced(Flags::INBOUNDS | Flags::NUW, region.pointer, offset);
             Region { pointer, access: Access { align_log2, ..region.access } }
         };
         let value = self.fetch(from, ty, place);

@@ -26,6 +26,16 @@ impl Builder {
             Cast::Like(Op::Bitcast) if from.bits() == to.bits() && from.bits() > 0 => {
                 return Ok(self.reinterpret(a, to));
             }
+            Cast::Like(Op::SpaceCast) if from == Ty::Plain(Type::BUFFER) && self.types.is_buffer_pointer(to) => {
+                return Ok(self.buffer_start(a.value));
+            }
+            Cast::ToInt if self.types.is_buffer_pointer(from) && to.is_int() && to.lanes() == 1 => {
+                let bits = self.buffer_pointer_bits(a.value);
+                return Ok(self.cast_int(Op::Zext, bits, to));
+            }
+            Cast::ToPointer if from.is_int() && from.lanes() == 1 && self.types.is_buffer_pointer(to) => {
+                return Ok(self.buffer_pointer_of(a));
+            }
             Cast::Like(Op::Zext | Op::Sext) => from.is_int() && to.is_int() && from.bits() < to.bits(),
             Cast::Like(Op::Trunc) => from.is_int() && to.is_int() && from.bits() > to.bits(),
             Cast::Like(Op::Uitofp | Op::Sitofp) => from.is_int() && to.is_float(),
@@ -68,7 +78,8 @@ impl Builder {
                 let value = self.cast_int(Op::Zext, a, ty);
                 self.reinterpret(Operand { value, ty }, to)
             }
-            _ => return self.refuse("conversions between floats and integers of more than 64 bits are not supported"),
+            (Cast::Like(op), Ty::Wide(_), Ty::Plain(ty)) => self.wide_to_float(op, a, ty),
+            (Cast::Like(op), ..) => self.float_to_wide(op, a.value, to, false),
         })
     }
 
@@ -167,6 +178,9 @@ impl Builder {
 
     /// `Fptoui` or `Fptosi` that clamps to the range of `to`, and gives 0 for a NaN.
     pub(super) fn saturating_conversion(&mut self, op: Op, a: Value, to: Ty) -> Value {
+        if let Ty::Wide(_) = to {
+            return self.float_to_wide(op, a, to, true);
+        }
         let (bits, signed) = (to.lane_bits().max(1), op == Op::Fptosi);
         let top = if signed { low_mask(bits) >> 1 } else { low_mask(bits) };
         let mut result;

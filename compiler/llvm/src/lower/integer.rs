@@ -55,7 +55,10 @@ impl Builder {
         match a.ty {
             Ty::Aggregate(_) => self.refuse("arithmetic needs numbers, not structs or arrays"),
             Ty::Long(..) => self.per_lane(a.ty, &[a, b], |builder, x| builder.arithmetic(op, flags, x[0], x[1])),
-            Ty::Wide(_) => self.wide_arithmetic(op, a, b),
+            Ty::Wide(_) if matches!(op, Op::Fadd | Op::Fsub | Op::Fmul | Op::Fdiv) => {
+                self.refuse("this instruction needs floats")
+            }
+            Ty::Wide(_) => Ok(self.wide_arithmetic(op, a, b)),
             _ if matches!(op, Op::And | Op::Or | Op::Xor) => Ok(self.binary(op, a.value, b.value)),
             _ => {
                 let divides = matches!(op, Op::Sdiv | Op::Srem);
@@ -77,6 +80,10 @@ impl Builder {
             }
             Ty::Wide(_) => Ok(self.wide_compare(cond, a, b)),
             Ty::Long(..) => self.per_lane(a.ty, &[a, b], |builder, x| builder.compare_ints(cond, x[0], x[1])),
+            ty if self.types.is_buffer_pointer(ty) => {
+                let [a, b] = [a, b].map(|pointer| self.buffer_pointer_bits(pointer.value));
+                Ok(self.wide_compare(cond, a, b))
+            }
             Ty::Aggregate(_) => self.refuse("structs and arrays cannot be compared"),
         }
     }
@@ -183,6 +190,11 @@ impl Builder {
 
     /// -1, 0 or 1, as `a` is below, at or above `b`. `less` gives the signedness.
     pub(super) fn three_way(&mut self, less: IntCond, a: Operand, b: Operand, ty: Ty) -> Result<Value> {
+        if let Ty::Wide(_) = ty {
+            let byte = Ty::Plain(Type::I8);
+            let value = self.three_way(less, a, b, byte)?;
+            return Ok(self.cast_int(Op::Sext, Operand { value, ty: byte }, ty));
+        }
         let (below, above) = (self.compare_ints(less, a, b)?, self.compare_ints(less, b, a)?);
         let above = self.resize(Op::Zext, above, ty.single().unwrap_or(Type::I8));
         Ok(self.select(below, low_mask(ty.lane_bits()), above))

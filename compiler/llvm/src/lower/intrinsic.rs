@@ -3,7 +3,7 @@
 use amdc_ir::{Access, Flags, IntCond, Op, Result, Type, Value, Values};
 
 use super::{Builder, Operand, Region, math};
-use crate::types::Ty;
+use crate::types::{Shape, Ty};
 
 /// A call of an intrinsic.
 #[derive(Clone, Copy)]
@@ -20,29 +20,60 @@ pub(crate) struct Call<'a> {
 impl Builder {
     /// The call's result, which is any value if it has none. `None` if no intrinsic has this name and these types.
     pub fn intrinsic(&mut self, call: Call) -> Result<Option<Value>> {
-        let single = call.args.iter().all(|arg| arg.ty.single().is_some());
+        let is_long = |ty| matches!(ty, Ty::Long(..));
         let values: Values = call.args.iter().map(|arg| arg.value).collect();
         let result = if let Some(name) = call.name.strip_prefix(b"amdgcn.") {
-            if single { self.amdgcn(Call { name, ..call }, &values)? } else { None }
+            self.amdgcn(Call { name, ..call }, &values)?
         } else if let Some(name) = call.name.strip_prefix(b"vector.reduce.") {
             self.reduce_lanes(Call { name, ..call })?
-        } else if let Ty::Long(..) = call.result {
-            let mut known = true;
-            let result = self.per_lane(call.result, call.args, |builder, args| {
-                let lane = builder.intrinsic(Call { args, result: call.result.lane(), ..call })?;
-                known &= lane.is_some();
-                Ok(lane.unwrap_or_else(|| builder.undef(call.result.lane())))
-            })?;
-            known.then_some(result)
+        } else if let Some(name) = call.name.strip_prefix(b"masked.") {
+            self.masked_access(Call { name, ..call })
+        } else if is_long(call.result) || call.args.iter().any(|arg| is_long(arg.ty)) {
+            self.lane_by_lane(call)?
         } else {
-            match call.args.first() {
-                _ if !single => None,
-                Some(first) if first.ty.is_float() => self.float_intrinsic(call, &values)?,
-                Some(first) if first.ty.is_int() => self.integer_intrinsic(call)?,
+            let copies = matches!(call.name, b"memcpy" | b"memcpy.inline" | b"memset" | b"memset.inline");
+            let is_held = |arg: &Operand| arg.ty.single().is_some() || (copies && self.types.is_buffer_pointer(arg.ty));
+            match (call.name, call.args) {
+                (b"is.constant", [_]) => Some(self.int(Type::BOOL, 0)),
+                (b"ssa.copy" | b"annotation" | b"ptr.annotation", [a, ..]) => Some(a.value),
+                (b"stacksave", []) => Some(self.save_stack(call.result)?),
+                (b"stackrestore", &[saved]) => Some(self.restore_stack(saved)?),
+                (_, [Operand { ty: Ty::Wide(_), .. }, ..]) => self.wide_intrinsic(call)?,
+                _ if !call.args.iter().all(is_held) => None,
+                (_, [first, ..]) if first.ty.is_float() => self.float_intrinsic(call, &values)?,
+                (_, [first, ..]) if first.ty.is_int() => self.integer_intrinsic(call)?,
                 _ => self.pointer_intrinsic(call, &values),
             }
         };
         Ok(result.filter(|&value| call.result == Ty::VOID || self.holds(value, call.result)))
+    }
+
+    /// An intrinsic on vectors that are held as their scalars. It gives a vector, or a struct of two.
+    fn lane_by_lane(&mut self, call: Call) -> Result<Option<Value>> {
+        let count = call.args.first().map_or(1, |first| first.ty.lanes());
+        let is_pair = matches!(call.result, Ty::Aggregate(_)) && self.types.count(call.result) == 2;
+        let vectors =
+            if is_pair { [0, 1].map(|index| self.types.member(call.result, index).0) } else { [call.result; 2] };
+        let pair = Shape::Struct { members: vectors.iter().map(|vector| vector.lane()).collect(), packed: false };
+        let result = if is_pair { self.types.aggregate(pair) } else { Some(call.result.lane()) };
+        let agree = vectors.iter().all(|vector| vector.lanes() == count)
+            && call.args.iter().all(|arg| [1, count].contains(&arg.ty.lanes()));
+        let Some(result) = result.filter(|_| agree && count > 1) else { return Ok(None) };
+        let mut lanes = Vec::new();
+        for index in 0..count {
+            let args: Vec<Operand> =
+                call.args.iter().map(|&of| Operand { value: self.lane(of, index), ty: of.ty.lane() }).collect();
+            let Some(lane) = self.intrinsic(Call { args: &args, result, ..call })? else { return Ok(None) };
+            lanes.push(lane);
+        }
+        if !is_pair {
+            return Ok(Some(self.vector(&lanes)));
+        }
+        let members = [0, 1].map(|member| {
+            let lanes: Vec<Value> = lanes.iter().map(|&lane| self.function[lane].args[member]).collect();
+            self.vector(&lanes)
+        });
+        Ok(Some(self.bundle(&members)))
     }
 
     /// Whether `value` is held as a `ty` is.
@@ -59,11 +90,11 @@ impl Builder {
 
     fn float_intrinsic(&mut self, call: Call, values: &[Value]) -> Result<Option<Value>> {
         let (ty, flags) = (self.ty(values[0]), call.flags);
-        let transcendental = matches!(call.name, b"exp" | b"exp2" | b"exp10" | b"log" | b"log2" | b"log10")
-            || matches!(call.name, b"sin" | b"cos" | b"pow");
-        if transcendental && ty.lane() == Type::F64 {
+        let is_double = ty.lane() == Type::F64;
+        if is_double && matches!(call.name, b"sin" | b"cos" | b"sincos" | b"pow") {
             return self.refuse("this function is not supported on `double`: call the device library's instead");
         }
+        let must_quiet = self.origin.ignores_signalling && !flags.has(Flags::NNAN);
         let op = match (call.name, values) {
             (b"fmuladd", [_, _, _]) => Op::Fmuladd,
             (b"fma", [_, _, _]) => Op::Fma,
@@ -74,11 +105,11 @@ impl Builder {
             (b"trunc", [_]) => Op::Ftrunc,
             (b"rint" | b"nearbyint" | b"roundeven", [_]) => Op::Nearest,
             (b"canonicalize", [_]) => Op::Canonicalize,
-            (b"exp2", [_]) => Op::Exp2,
-            (b"log2", [_]) => Op::Log2,
+            (b"exp2", [_]) if !is_double => Op::Exp2,
+            (b"log2", [_]) if !is_double => Op::Log2,
             (b"copysign", [_, _]) => Op::Copysign,
-            (b"minnum", [_, _]) => Op::Fmin,
-            (b"maxnum", [_, _]) => Op::Fmax,
+            (b"minnum", [_, _]) if !must_quiet => Op::Fmin,
+            (b"maxnum", [_, _]) if !must_quiet => Op::Fmax,
             _ => return Ok(self.composed_float_intrinsic(call, values)),
         };
         let loose = if op == Op::Sqrt { Flags::NONE } else { Flags::LOOSE };
@@ -88,16 +119,28 @@ impl Builder {
     fn composed_float_intrinsic(&mut self, call: Call, values: &[Value]) -> Option<Value> {
         let (ty, flags) = (self.ty(values[0]), call.flags.without(Flags::LOOSE));
         let lesser = if call.name.starts_with(b"min") { Op::Fmin } else { Op::Fmax };
-        let to_int = call.result.is_int() && call.result.single().is_some();
+        let to_int = call.result.is_int() && call.result.lanes() == ty.lanes();
         Some(match (call.name, values) {
             (b"exp", &[a]) => self.exponential(math::E, flags, a),
+            (b"exp2", &[a]) => self.exponential(math::TWO, flags, a),
+            (b"log2", &[a]) => self.logarithm(math::TWO, flags, a),
             (b"exp10", &[a]) => self.exponential(math::TEN, flags, a),
             (b"log", &[a]) => self.logarithm(math::E, flags, a),
             (b"log10", &[a]) => self.logarithm(math::TEN, flags, a),
             (b"sin", &[a]) => self.circular(Op::NativeSin, a),
             (b"cos", &[a]) => self.circular(Op::NativeCos, a),
-            (b"pow", &[a, b]) => self.power(a, b),
-            (b"powi", &[a, n]) => self.whole_power(a, self.ty(n).signed(self.function.as_const(n)?)),
+            (b"sincos", &[a]) => {
+                let both = [Op::NativeSin, Op::NativeCos].map(|op| self.circular(op, a));
+                self.bundle(&both)
+            }
+            (b"pow", &[a, b]) if self.ty(b) == ty => self.power(flags, a, b),
+            (b"powi", &[a, n]) if call.args[1].ty.is_int() && call.args[1].ty.lanes() == 1 => {
+                match self.function.as_const(n) {
+                    Some(bits) => self.whole_power(a, self.ty(n).signed(bits)),
+                    None => self.looped_power(call.args[0], call.args[1]),
+                }
+            }
+            (b"modf", &[a]) => self.split_at_point(a),
             (b"round", &[a]) => self.round(a),
             (b"lround" | b"llround" | b"lrint" | b"llrint", &[a]) if to_int => {
                 let whole = if call.name.ends_with(b"round") { self.round(a) } else { self.unary(Op::Nearest, a) };
@@ -106,9 +149,8 @@ impl Builder {
             }
             (b"minimum" | b"maximum", &[_, _]) if flags.has(Flags::NNAN) => self.flagged(lesser, flags, ty, values),
             (b"minimum" | b"maximum", &[a, b]) => self.extremum(lesser, a, b),
-            (b"minimumnum" | b"maximumnum", &[a, b]) => {
-                let quiet = [a, b].map(|operand| self.unary(Op::Canonicalize, operand));
-                self.flagged(lesser, flags, ty, &quiet)
+            (b"minimumnum" | b"maximumnum" | b"minnum" | b"maxnum", &[a, b]) => {
+                self.extreme_number(lesser, flags, a, b)
             }
             (b"ldexp", &[a, _]) if call.args[1].ty.is_int() => self.scale(flags, a, call.args[1]),
             (b"frexp", &[a]) if self.types.count(call.result) == 2 => {
@@ -127,8 +169,7 @@ impl Builder {
                 let half = self.op(Op::Fconvert, Type::F16, &[a]);
                 self.as_int(half)
             }
-            (b"arithmetic.fence", &[a]) => self.unary(Op::Canonicalize, a),
-            (b"is.constant", [_]) => self.int(Type::BOOL, 0),
+            (b"arithmetic.fence", &[a]) => self.unary(Op::Opaque, a),
             _ => return None,
         })
     }
@@ -143,7 +184,6 @@ impl Builder {
             (b"ctlz", &[a, poison]) => self.bit_function(Op::Clz, nonzero(self, poison), a),
             (b"cttz", &[a, poison]) => self.bit_function(Op::Ctz, nonzero(self, poison), a),
             (b"expect" | b"expect.with.probability", &[a, ..]) => a.value,
-            (b"is.constant", [_]) => self.int(Type::BOOL, 0),
             (b"convert.from.fp16", &[a]) if call.result.is_float() => {
                 let half = self.op(Op::Bitcast, Type::F16, &[a.value]);
                 self.op(Op::Fconvert, call.result.single().unwrap_or(Type::F32), &[half])
@@ -206,6 +246,8 @@ impl Builder {
             (b"objectsize", &[_, least, ..]) => {
                 self.int(call.result.single()?, if self.function.as_const(least)? == 0 { u64::MAX } else { 0 })
             }
+            // To nearest even.
+            (b"get.rounding" | b"flt.rounds", []) => self.int(Type::I32, 1),
             (b"trap", []) => self.op(Op::Trap, Type::VOID, &[]),
             (b"readcyclecounter" | b"readsteadycounter", []) => self.op(Op::Clock, Type::I64, &[]),
             _ => return None,

@@ -1,21 +1,50 @@
-//! Floating-point functions that our IR has no operation for, as accurate as LLVM makes them on AMDGPU.
+//! Floating-point functions that our IR has no operation for, at least as accurate as LLVM makes them on AMDGPU.
 
-use std::f64::consts::{LOG2_10, LOG2_E, TAU};
+use std::f64::consts::{LN_2, LN_10, LOG2_10, LOG2_E, LOG10_2, LOG10_E, TAU};
 
 use amdc_ir::{Flags, FloatCond, IntCond, Op, Result, Type, Value};
 
 use super::{Builder, Literal, Operand};
+use crate::types::Ty;
 
 /// The base of an exponential or a logarithm.
 #[derive(Clone, Copy)]
 pub(super) struct Base {
-    log2: f64,
+    pub log2: f64,
+    pub ln: f64,
+    pub log_of_e: f64,
+    /// The logarithm of 2 to this base, and what rounding took from it.
+    pub log_of_two: [f64; 2],
     /// Outside this range, an `f32` power rounds to zero or overflows.
     range: [f64; 2],
 }
 
-pub(super) const E: Base = Base { log2: LOG2_E, range: [-104.0, 89.0] };
-pub(super) const TEN: Base = Base { log2: LOG2_10, range: [-46.0, 39.0] };
+pub(super) const TWO: Base =
+    Base { log2: 1.0, ln: LN_2, log_of_e: LOG2_E, log_of_two: [1.0, 0.0], range: [-150.0, 128.0] };
+pub(super) const E: Base = Base {
+    log2: LOG2_E,
+    ln: 1.0,
+    log_of_e: 1.0,
+    log_of_two: [LN_2, 2.319_046_813_846_299_6e-17],
+    range: [-104.0, 89.0],
+};
+pub(super) const TEN: Base = Base {
+    log2: LOG2_10,
+    ln: LN_10,
+    log_of_e: LOG10_E,
+    log_of_two: [LOG10_2, -2.803_728_127_785_170_4e-18],
+    range: [-46.0, 39.0],
+};
+
+/// Where a number goes that lies between two floats.
+#[derive(Clone, Copy)]
+pub(crate) enum Rounding {
+    TiesToEven,
+    TiesAway,
+    TowardsZero,
+    Up,
+    Down,
+}
 
 impl Builder {
     pub(super) fn at_least_f32(&mut self, a: Value) -> Value {
@@ -30,7 +59,7 @@ impl Builder {
         self.convert(Op::Fconvert, result, self.ty(a))
     }
 
-    fn fma(&mut self, a: Value, b: impl Literal, c: Value) -> Value {
+    pub(super) fn fma(&mut self, a: Value, b: impl Literal, c: Value) -> Value {
         let ty = self.ty(a);
         let b = b.typed(self, ty);
         self.op(Op::Fma, ty, &[a, b, c])
@@ -51,6 +80,9 @@ impl Builder {
     }
 
     pub(super) fn exponential(&mut self, base: Base, flags: Flags, a: Value) -> Value {
+        if self.ty(a).lane() == Type::F64 {
+            return self.double_exponential(base, a);
+        }
         let rough = self.may_approximate(flags, a);
         self.through_f32(a, |builder, x| {
             if rough {
@@ -75,6 +107,9 @@ impl Builder {
     }
 
     pub(super) fn logarithm(&mut self, base: Base, flags: Flags, a: Value) -> Value {
+        if self.ty(a).lane() == Type::F64 {
+            return self.double_logarithm(base, a);
+        }
         let rough = self.may_approximate(flags, a);
         self.through_f32(a, |builder, x| {
             if rough {
@@ -100,20 +135,74 @@ impl Builder {
         })
     }
 
-    pub(super) fn power(&mut self, a: Value, b: Value) -> Value {
-        let exponent = self.at_least_f32(b);
+    /// C's `pow`. The exponent multiplies the logarithm's error, so an accurate power is made in `f64`.
+    pub(super) fn power(&mut self, flags: Flags, a: Value, b: Value) -> Value {
+        let (rough, y) = (self.may_approximate(flags, a), self.at_least_f32(b));
         self.through_f32(a, |builder, x| {
-            let log2 = builder.unary(Op::Log2, x);
-            let product = builder.legacy_product(exponent, log2);
-            builder.unary(Op::Exp2, product)
+            let (ty, size) = (builder.ty(x), builder.unary(Op::Fabs, x));
+            let power = if rough {
+                let log2 = builder.unary(Op::Log2, size);
+                let product = builder.legacy_product(y, log2);
+                builder.unary(Op::Exp2, product)
+            } else {
+                let [size, y] = [size, y].map(|number| builder.op(Op::Fconvert, ty.with_lane(Type::F64), &[number]));
+                let log2 = builder.double_logarithm(TWO, size);
+                let product = builder.legacy_product(y, log2);
+                let power = builder.double_exponential(TWO, product);
+                builder.op(Op::Fconvert, ty, &[power])
+            };
+            let half = builder.binary(Op::Fmul, y, 0.5);
+            let [fractional, uneven] = [y, half].map(|number| {
+                let whole = builder.unary(Op::Ftrunc, number);
+                builder.fcmp(FloatCond::Ne, whole, number)
+            });
+            let signed = builder.binary(Op::Copysign, power, x);
+            let of_whole = builder.select(uneven, signed, power);
+            let (negative, finite) =
+                (builder.fcmp(FloatCond::Lt, x, 0.0), builder.fcmp(FloatCond::Lt, size, f64::INFINITY));
+            let has_no_root = builder.binary(Op::And, negative, finite);
+            let of_fraction = builder.select(has_no_root, f64::NAN, power);
+            builder.select(fractional, of_fraction, of_whole)
         })
+    }
+
+    pub(super) fn either_is_zero(&mut self, a: Value, b: Value) -> Value {
+        let (first, second) = (self.fcmp(FloatCond::Eq, a, 0.0), self.fcmp(FloatCond::Eq, b, 0.0));
+        self.binary(Op::Or, first, second)
     }
 
     /// A product in which zero times anything is zero.
     pub(super) fn legacy_product(&mut self, a: Value, b: Value) -> Value {
-        let (first, second) = (self.fcmp(FloatCond::Eq, a, 0.0), self.fcmp(FloatCond::Eq, b, 0.0));
-        let (zero, product) = (self.binary(Op::Or, first, second), self.binary(Op::Fmul, a, b));
+        let (zero, product) = (self.either_is_zero(a, b), self.binary(Op::Fmul, a, b));
         self.select(zero, 0.0, product)
+    }
+
+    /// `powi` by an exponent that is known only at run time: a round for each of its bits.
+    pub(super) fn looped_power(&mut self, a: Operand, exponent: Operand) -> Value {
+        let (exponent, one) = (self.extended(Op::Sext, exponent), 1.0.typed(self, self.ty(a.value)));
+        let size = Operand { value: self.unary(Op::Iabs, exponent), ty: Ty::Plain(self.ty(exponent)) };
+        let [_, _, power] =
+            self.repeat_with([size, a, Operand { value: one, ..a }], |builder, [bits, square, power]| {
+                let (odd, product) = (
+                    builder.resize(Op::Zext, bits.value, Type::BOOL),
+                    builder.binary(Op::Fmul, power.value, square.value),
+                );
+                let power = Operand { value: builder.select(odd, product, power.value), ..power };
+                let square = Operand { value: builder.binary(Op::Fmul, square.value, square.value), ..square };
+                let bits = Operand { value: builder.shift(Op::Ushr, bits.value, 1), ..bits };
+                (builder.icmp(IntCond::Ne, bits.value, 0), [bits, square, power])
+            });
+        let (negative, inverse) = (self.icmp(IntCond::Slt, exponent, 0), self.binary(Op::Fdiv, one, power.value));
+        self.select(negative, inverse, power.value)
+    }
+
+    /// `modf`: the fraction and the whole part, both with the sign of `a`.
+    pub(super) fn split_at_point(&mut self, a: Value) -> Value {
+        let whole = self.unary(Op::Ftrunc, a);
+        let (fraction, is_whole) = (self.binary(Op::Fsub, a, whole), self.fcmp(FloatCond::Eq, a, whole));
+        let fraction = self.select(is_whole, 0.0, fraction);
+        let fraction = self.binary(Op::Copysign, fraction, a);
+        self.bundle(&[fraction, whole])
     }
 
     pub(super) fn whole_power(&mut self, a: Value, exponent: i64) -> Value {
@@ -145,15 +234,36 @@ impl Builder {
         self.select(nan, f64::NAN, result)
     }
 
-    /// `a` as an `f16`, rounded towards zero.
-    pub(super) fn half_towards_zero(&mut self, a: Value) -> Value {
-        let nearest = self.op(Op::Fconvert, Type::F16, &[a]);
-        let back = self.at_least_f32(nearest);
+    /// `Fmin` or `Fmax`, but even a signalling NaN loses.
+    pub(super) fn extreme_number(&mut self, op: Op, flags: Flags, a: Value, b: Value) -> Value {
+        let quiet = [a, b].map(|operand| self.unary(Op::Canonicalize, operand));
+        self.flagged(op, flags, self.ty(a), &quiet)
+    }
+
+    /// The scalar `a` as the narrower float `ty`. Where the nearest is on the wrong side, its neighbour is right.
+    pub fn rounded(&mut self, rounding: Rounding, a: Value, ty: Type) -> Value {
+        let nearest = self.op(Op::Fconvert, ty, &[a]);
+        let (bits, back) = (self.as_int(nearest), self.op(Op::Fconvert, self.ty(a), &[nearest]));
         let (rounded, exact) = (self.unary(Op::Fabs, back), self.unary(Op::Fabs, a));
         let grew = self.fcmp(FloatCond::Gt, rounded, exact);
-        let (bits, excess) = (self.as_int(nearest), self.resize(Op::Zext, grew, Type::I16));
-        let bits = self.binary(Op::Isub, bits, excess);
-        self.op(Op::Bitcast, Type::F16, &[bits])
+        let (wrong, neighbour) = match rounding {
+            Rounding::TiesToEven => return nearest,
+            Rounding::TowardsZero => (grew, self.binary(Op::Isub, bits, 1)),
+            Rounding::TiesAway => {
+                let larger = self.binary(Op::Iadd, bits, 1);
+                let other = self.op(Op::Bitcast, ty, &[larger]);
+                let other = self.op(Op::Fconvert, self.ty(a), &[other]);
+                let (below, above) = (self.binary(Op::Fsub, a, back), self.binary(Op::Fsub, other, a));
+                (self.fcmp(FloatCond::Eq, below, above), larger)
+            }
+            Rounding::Up | Rounding::Down => {
+                let wrong = self.fcmp(if let Rounding::Up = rounding { FloatCond::Lt } else { FloatCond::Gt }, back, a);
+                let (smaller, larger) = (self.binary(Op::Isub, bits, 1), self.binary(Op::Iadd, bits, 1));
+                (wrong, self.select(grew, smaller, larger))
+            }
+        };
+        let bits = self.select(wrong, neighbour, bits);
+        self.op(Op::Bitcast, ty, &[bits])
     }
 
     /// `frem`.

@@ -1,6 +1,6 @@
 //! Addresses, stack slots, and loads and stores of every type.
 
-use amdc_ir::{Access, Flags, Op, Result, SlotData, Space, Type, Value, Values};
+use amdc_ir::{Access, Flags, Op, Type, Value, Values};
 
 use super::{Builder, Operand};
 use crate::types::Ty;
@@ -30,18 +30,32 @@ pub(super) fn covering(bytes: u64) -> impl Iterator<Item = (Type, u64)> {
 }
 
 impl Builder {
-    /// The address of a new stack slot, as a pointer of type `ty`.
-    pub fn stack_slot(&mut self, bytes: u64, align: u64, ty: Type) -> Result<Value> {
-        let Ok(bytes) = u32::try_from(bytes) else { return self.refuse("this stack object is larger than 4 GiB") };
-        let slot = self.function.slots.push(SlotData { bytes, align: align as u32 });
-        let address = self.function.floating(Op::Stack(slot), Type::ptr(Space::Private), &[]);
-        Ok(self.space_cast(address, ty))
+    /// The type of what is added to `pointer`.
+    pub(super) fn offset_type(&self, pointer: Value) -> Type {
+        if self.is_buffer_pointer(pointer) { Type::I32 } else { self.ty(pointer).as_int() }
+    }
+
+    #[inline]
+    pub(super) fn advanced(&mut self, flags: Flags, pointer: Value, offset: Value) -> Value {
+        if !self.is_buffer_pointer(pointer) {
+            return self.flagged(Op::PtrAdd, flags, self.ty(pointer), &[pointer, offset]);
+        }
+        let mut parts = self.parts(pointer);
+        parts[0] = self.binary(Op::Iadd, parts[0], offset);
+        self.bundle(&parts)
+    }
+
+    /// An atomic update, whose operands are `pointer` and then `data`.
+    pub(super) fn update(&mut self, op: Op, ty: Type, pointer: Value, data: &[Value]) -> Value {
+        if self.is_buffer_pointer(pointer) {
+            return self.buffer_access(op, ty, pointer, data);
+        }
+        self.op(op, ty, &[&[pointer], data].concat())
     }
 
     /// `base`, plus each step, plus `constant`. The flags hold for each of these sums.
     pub fn address(&mut self, flags: Flags, base: Value, steps: &[Step], constant: u64) -> Value {
-        let ty = self.ty(base);
-        let (int, mut pointer) = (ty.as_int(), base);
+        let (int, mut pointer) = (self.offset_type(base), base);
         for step in steps.iter().filter(|step| step.stride != 0) {
             let mut offset = self.cast_int(Op::Sext, step.index, Ty::Plain(int));
             if step.stride > 1 {
@@ -52,13 +66,13 @@ impl Builder {
                 let by = self.int(int, by);
                 offset = self.flagged(op, flags.without(Flags::INBOUNDS), int, &[offset, by]);
             }
-            pointer = self.flagged(Op::PtrAdd, flags, ty, &[pointer, offset]);
+            pointer = self.advanced(flags, pointer, offset);
         }
         if constant == 0 {
             return pointer;
         }
         let constant = self.int(int, constant);
-        self.flagged(Op::PtrAdd, flags, ty, &[pointer, constant])
+        self.advanced(flags, pointer, constant)
     }
 
     /// What lies `offset` bytes into `region`.
@@ -69,10 +83,16 @@ impl Builder {
     }
 
     pub(super) fn load_plain(&mut self, from: Region, ty: Type) -> Value {
+        if self.is_buffer_pointer(from.pointer) {
+            return self.buffer_access(Op::Load(from.access), ty, from.pointer, &[]);
+        }
         self.op(Op::Load(from.access), ty, &[from.pointer])
     }
 
     pub(super) fn store_plain(&mut self, to: Region, value: Value) -> Value {
+        if self.is_buffer_pointer(to.pointer) {
+            return self.buffer_access(Op::Store(to.access), Type::VOID, to.pointer, &[value]);
+        }
         self.op(Op::Store(to.access), Type::VOID, &[to.pointer, value])
     }
 

@@ -6,14 +6,22 @@
 mod amdgcn;
 mod atomic;
 mod bits;
+mod buffer;
 mod bulk;
 mod convert;
+mod double;
+mod fp8;
 mod integer;
 mod intrinsic;
+mod masked;
 mod math;
 mod memory;
+mod mode;
+mod origin;
+mod stack;
 mod wave;
 mod wide;
+mod wide_functions;
 
 use amdc_ir::{Block, Edge, Error, Flags, FloatCond, Function, IntCond, Node, Op, Pos, Result, Scalar, Terminator};
 use amdc_ir::{Type, Value, Values};
@@ -22,7 +30,9 @@ use smallvec::SmallVec;
 pub(crate) use self::atomic::Update;
 pub(crate) use self::convert::Cast;
 pub(crate) use self::intrinsic::Call;
+pub(crate) use self::math::Rounding;
 pub(crate) use self::memory::{Region, Step};
+pub(crate) use self::origin::{Family, Origin};
 use crate::types::{Ty, Types};
 
 /// A value with its LLVM type.
@@ -55,13 +65,32 @@ impl Literal for f64 {
     }
 }
 
+/// How many bits of a float's lane lie below its exponent.
+pub(crate) fn fraction_bits(ty: Type) -> u32 {
+    match ty.scalar() {
+        Scalar::F16 => 10,
+        Scalar::Bf16 => 7,
+        Scalar::F32 => 23,
+        _ => 52,
+    }
+}
+
 /// The bits of the nearest number in a lane of `ty`. A NaN keeps the top of its payload, as in LLVM's text.
 pub(crate) fn float_bits(ty: Type, number: f64) -> u64 {
     let bits = number.to_bits();
+    // Rounding to odd first keeps the second rounding from meeting a false tie.
+    let single = || match number as f32 {
+        near if f64::from(near) == number => near,
+        near => f32::from_bits((near.to_bits() - u32::from(f64::from(near).abs() > number.abs())) | 1),
+    };
     match ty.scalar() {
-        Scalar::F16 => half::f16::from_f64(number).to_bits().into(),
-        Scalar::Bf16 => half::bf16::from_f64(number).to_bits().into(),
-        Scalar::F32 if number.is_nan() => bits >> 63 << 31 | 0x7f80_0000 | (bits >> 29 & 0x7f_ffff).max(1),
+        Scalar::F16 | Scalar::Bf16 | Scalar::F32 if number.is_nan() => {
+            let (top, fraction) = (ty.lane_bits() - 1, fraction_bits(ty));
+            let payload = (bits >> (52 - fraction) & low_mask(fraction)).max(1);
+            bits >> 63 << top | (low_mask(top) - low_mask(fraction)) | payload
+        }
+        Scalar::F16 => half::f16::from_f32(single()).to_bits().into(),
+        Scalar::Bf16 => half::bf16::from_f32(single()).to_bits().into(),
         Scalar::F32 => (number as f32).to_bits().into(),
         _ => bits,
     }
@@ -82,19 +111,21 @@ pub(crate) struct Builder {
     pub members: usize,
     /// Whether anything so far could tell the size of a wave.
     pub sees_waves: bool,
-    /// Whether the function was compiled for a GPU whose `ds_bpermute_b32` stays within each half of its waves.
-    pub permutes_half_waves: bool,
+    pub origin: Origin,
+    stack: stack::Stack,
+    /// How many of the first instructions are known not to depend on the float mode.
+    before_floats: usize,
 }
 
 impl Builder {
     pub fn new() -> Builder {
-        let (types, function, pos, members, sees_waves, permutes_half_waves) = Default::default();
-        Builder { types, function, block: Function::ENTRY, pos, members, sees_waves, permutes_half_waves }
+        let (types, function, pos, members, sees_waves, origin, stack, before_floats) = Default::default();
+        Builder { types, function, block: Function::ENTRY, pos, members, sees_waves, origin, stack, before_floats }
     }
 
     /// Starts on another function.
     pub fn start(&mut self, function: Function) {
-        (self.function, self.block, self.members) = (function, Function::ENTRY, 0);
+        (self.function, self.block, self.members, self.before_floats) = (function, Function::ENTRY, 0, 0);
     }
 
     pub fn refuse<T>(&self, message: impl Into<String>) -> Result<T> {
@@ -282,21 +313,30 @@ impl Builder {
         })
     }
 
-    /// LLVM's `freeze`. Only `undef` may differ between two uses in our IR.
     pub fn freeze(&mut self, a: Operand) -> Value {
+        self.each_part(Op::Freeze, a)
+    }
+
+    /// Applies `op`, which gives back a value like its operand, to each single value that holds `a`.
+    pub fn each_part(&mut self, op: Op, a: Operand) -> Value {
         let mut parts = self.parts(a.value).into_iter();
-        self.assemble(a.ty, &mut |builder, ty, single| {
+        self.assemble(a.ty, &mut |builder, ty, _| {
             let part = parts.next().unwrap_or(a.value);
-            match builder.function[part].op {
-                Op::Undef => builder.zero(ty),
-                Op::ConstVector => {
+            match (op, builder.function[part].op, ty) {
+                (Op::Freeze, Op::Undef, _) => builder.zero(ty),
+                (Op::Freeze, Op::Const(_), _) => part,
+                (Op::Freeze, Op::ConstVector, _) => {
                     let lanes = builder.function[part].args.clone();
-                    let bits = |builder: &Builder, lane| builder.function.as_const(lane).unwrap_or(0);
-                    let lanes: Values =
-                        lanes.iter().map(|&lane| builder.int(single.lane(), bits(builder, lane))).collect();
+                    let frozen = |&value: &Value| builder.freeze(Operand { value, ty: ty.lane() });
+                    let lanes: Values = lanes.iter().map(frozen).collect();
                     builder.vector(&lanes)
                 }
-                _ => part,
+                // The spare bits of an unspecified value may be set.
+                (.., Ty::Odd(..)) => {
+                    let settled = builder.unary(op, part);
+                    builder.narrowed(settled, ty)
+                }
+                _ => builder.unary(op, part),
             }
         })
     }
@@ -326,12 +366,31 @@ impl Builder {
 
     /// A loop over one value. `body` gives whether to go round again, and the value for that round.
     fn repeat(&mut self, first: Value, body: impl FnOnce(&mut Builder, Value) -> (Value, Value)) {
+        self.repeat_with([Operand { value: first, ty: Ty::Plain(self.ty(first)) }], |builder, [current]| {
+            let (again, value) = body(builder, current.value);
+            (again, [Operand { value, ..current }])
+        });
+    }
+
+    /// Likewise over several values, of any types. Gives what the last round left.
+    fn repeat_with<const N: usize>(
+        &mut self,
+        first: [Operand; N],
+        body: impl FnOnce(&mut Builder, [Operand; N]) -> (Value, [Operand; N]),
+    ) -> [Operand; N] {
         let (head, exit) = (self.function.add_block(), self.function.add_block());
-        let current = self.function.add_param(head, self.ty(first));
-        self.end(Terminator::Jump(Edge::new(head, &[first])));
+        let to_head = |builder: &mut Builder, operands: [Operand; N]| Edge {
+            block: head,
+            args: operands.iter().flat_map(|operand| builder.parts(operand.value)).collect(),
+        };
+        let current = first.map(|Operand { ty, .. }| Operand { value: self.parameter(head, ty), ty });
+        let entry = to_head(self, first);
+        self.end(Terminator::Jump(entry));
         self.block = head;
         let (again, next) = body(self, current);
-        self.end(Terminator::Branch(again, [Edge::new(head, &[next]), Edge::new(exit, &[])]));
+        let back = to_head(self, next);
+        self.end(Terminator::Branch(again, [back, Edge::new(exit, &[])]));
         self.block = exit;
+        next
     }
 }

@@ -1,8 +1,15 @@
 //! The `llvm.amdgcn.*` intrinsics that work across a wave. Each fixed pattern of lanes becomes a `shuffle`.
 
-use amdc_ir::{Combine, IntCond, Op, Scope, Type, Value};
+use amdc_ir::{Combine, Flags, IntCond, Op, Scope, Type, Value};
 
-use super::{Builder, Call};
+use super::{Builder, Call, Operand};
+use crate::types::Ty;
+
+/// The comparisons that LLVM numbers from 32.
+const INT_PREDICATES: [IntCond; 10] = {
+    use IntCond::*;
+    [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle]
+};
 
 impl Builder {
     pub(super) fn wave_intrinsic(&mut self, call: Call, values: &[Value]) -> Option<Value> {
@@ -12,6 +19,12 @@ impl Builder {
             (b"wave.barrier", []) => self.fence(Scope::Wavefront),
             (b"ballot", [_]) => {
                 let mask = self.op(Op::Ballot, Type::I64, values);
+                self.narrowed(mask, call.result)
+            }
+            (b"wave.id", []) => self.op(Op::WaveId, Type::I32, &[]),
+            (b"icmp" | b"fcmp", &[_, _, predicate]) if call.args[0].ty == call.args[1].ty => {
+                let holds = self.numbered_comparison(known(self, predicate)?, call.args[0], call.args[1])?;
+                let mask = self.op(Op::Ballot, Type::I64, &[holds]);
                 self.narrowed(mask, call.result)
             }
             (b"inverse.ballot", &[mask]) => {
@@ -32,11 +45,20 @@ impl Builder {
             (b"wave.shuffle", &[a, lane]) => self.binary(Op::Shuffle, a, lane),
             (b"ds.bpermute", &[address, a]) => {
                 let mut lane = self.shift(Op::Ushr, address, 2);
-                if self.permutes_half_waves {
+                if self.origin.permutes_half_waves() {
                     let own = self.lane_id();
                     lane = self.lane_with(own, 31, lane);
                 }
                 self.binary(Op::Shuffle, a, lane)
+            }
+            (b"ds.permute", &[address, a]) => self.send(address, a),
+            (b"mov.dpp8", &[a, table]) => {
+                let own = self.lane_id();
+                let place = self.binary(Op::And, own, 7);
+                let offset = self.binary(Op::Imul, place, 3);
+                let entry = self.binary(Op::Ushr, table, offset);
+                let (lane, zero) = (self.lane_with(own, 7, entry), self.zero(Ty::Plain(self.ty(a))));
+                self.shuffle_or(a, lane, zero)
             }
             (b"ds.swizzle", &[a, pattern]) => {
                 let lane = self.swizzled_lane(known(self, pattern)?)?;
@@ -55,10 +77,25 @@ impl Builder {
                 let lane = self.binary(Op::Xor, own, 32);
                 self.binary(Op::Shuffle, a, lane)
             }
-            (b"permlane16" | b"permlanex16", &[old, a, low, high, inactive, zero]) if known(self, inactive)? == 0 => {
+            (b"permlane16" | b"permlanex16", &[old, a, low, high, inactive, zero]) => {
                 let lane = self.tabled_lane(low, high, if call.name == b"permlanex16" { 16 } else { 0 });
-                let fallback = if known(self, zero)? == 0 { old } else { self.int(self.ty(old), 0) };
-                self.shuffle_or(a, lane, fallback)
+                self.permuted(old, a, lane, inactive, zero)?
+            }
+            (b"permlane16.var" | b"permlanex16.var", &[old, a, entry, inactive, zero]) => {
+                let own = self.lane_id();
+                let row = self.binary(Op::Xor, own, if call.name == b"permlanex16.var" { 16 } else { 0 });
+                let lane = self.lane_with(row, 15, entry);
+                self.permuted(old, a, lane, inactive, zero)?
+            }
+            // The upper rows of the first operand change places with the lower rows of the second.
+            (b"permlane16.swap" | b"permlane32.swap", &[a, b, inactive, zero]) => {
+                let (own, distance) = (self.lane_id(), if call.name == b"permlane16.swap" { 16 } else { 32 });
+                let (row, lane) = (self.binary(Op::And, own, distance), self.binary(Op::Xor, own, distance));
+                let is_upper = self.icmp(IntCond::Ne, row, 0);
+                let sent = self.select(is_upper, a, b);
+                let received = self.permuted(sent, sent, lane, inactive, zero)?;
+                let results = [self.select(is_upper, received, a), self.select(is_upper, b, received)];
+                self.bundle(&results)
             }
             (name, &[a, _]) => self.reduce_wave(name.strip_prefix(b"wave.reduce.")?, a)?,
             _ => return None,
@@ -67,6 +104,51 @@ impl Builder {
 
     fn lane_id(&mut self) -> Value {
         self.op(Op::LaneId, Type::I32, &[])
+    }
+
+    fn numbered_comparison(&mut self, predicate: u64, a: Operand, b: Operand) -> Option<Value> {
+        if !a.ty.is_float() {
+            return self.compare_ints(*INT_PREDICATES.get(predicate.checked_sub(32)? as usize)?, a, b).ok();
+        }
+        // LLVM's bits are equal, greater, less and unordered.
+        let bits = u8::try_from(predicate).ok().filter(|&bits| bits < 16)?;
+        self.compare_floats(bits & 8 | (bits & 3) << 1 | bits >> 2 & 1, Flags::NONE, a, b).ok()
+    }
+
+    /// `a` as `lane` has it. The last two operands are a `permlane`'s, and say what an inactive lane gives.
+    fn permuted(&mut self, old: Value, a: Value, lane: Value, fetches_inactive: Value, zero: Value) -> Option<Value> {
+        if self.function.as_const(fetches_inactive)? != 0 {
+            return Some(self.binary(Op::Shuffle, a, lane));
+        }
+        let fallback = if self.function.as_const(zero)? == 0 { old } else { self.int(self.ty(old), 0) };
+        Some(self.shuffle_or(a, lane, fallback))
+    }
+
+    /// `ds.permute`: each lane takes `a` from the last lane that names it, or 0. Ballots find those, a bit at a time.
+    fn send(&mut self, address: Value, a: Value) -> Value {
+        let (own, everyone) = (self.lane_id(), self.int(Type::BOOL, 1));
+        let (named, size) = (self.shift(Op::Ushr, address, 2), self.op(Op::WaveSize, Type::I32, &[]));
+        let last = self.binary(Op::Isub, size, 1);
+        let mut target = self.binary(Op::And, named, last);
+        if self.origin.permutes_half_waves() {
+            target = self.lane_with(own, 31, target);
+        }
+        let mut senders = self.op(Op::Ballot, Type::I64, &[everyone]);
+        for bit in 0..6 {
+            let [theirs, mine] = [target, own].map(|lane| {
+                let masked = self.binary(Op::And, lane, 1 << bit);
+                self.icmp(IntCond::Ne, masked, 0)
+            });
+            let set = self.op(Op::Ballot, Type::I64, &[theirs]);
+            let clear = self.binary(Op::Xor, set, u64::MAX);
+            let agreeing = self.select(mine, set, clear);
+            senders = self.binary(Op::And, senders, agreeing);
+        }
+        let above = self.unary(Op::Clz, senders);
+        let above = self.resize(Op::Zext, above, Type::I32);
+        let sender = self.binary(Op::Xor, above, 63);
+        let (received, nobody) = (self.binary(Op::Shuffle, a, sender), self.icmp(IntCond::Eq, senders, 0));
+        self.select(nobody, 0, received)
     }
 
     fn bit_of(&mut self, mask: Value, index: Value) -> Value {

@@ -1,6 +1,6 @@
 //! Integers of more than 64 bits, as `i64` limbs. LLVM makes them of small vectors and structs, and for high products.
 
-use amdc_ir::{IntCond, Op, Result, Type, Value};
+use amdc_ir::{IntCond, Op, Type, Value};
 
 use super::{Builder, Operand};
 use crate::types::Ty;
@@ -31,7 +31,7 @@ impl Builder {
         self.bundle(&limbs)
     }
 
-    pub(super) fn wide_arithmetic(&mut self, op: Op, a: Operand, b: Operand) -> Result<Value> {
+    pub(super) fn wide_arithmetic(&mut self, op: Op, a: Operand, b: Operand) -> Value {
         let count = a.ty.bits().div_ceil(64) as usize;
         let x = self.limbs(if op == Op::Sshr { Op::Sext } else { Op::Zext }, a, count + 1);
         let y = self.limbs(Op::Zext, b, count);
@@ -40,9 +40,9 @@ impl Builder {
             Op::Iadd | Op::Isub => self.carry_chain(op, &x[..count], &y),
             Op::Imul => self.long_product(&x[..count], &y),
             Op::Shl | Op::Ushr | Op::Sshr => self.wide_shift(op, x, y[0]),
-            _ => return self.refuse(format!("`{}` is not supported on integers of more than 64 bits", op.name())),
+            _ => return self.wide_division(op, a, b),
         };
-        Ok(self.join_limbs(limbs, a.ty))
+        self.join_limbs(limbs, a.ty)
     }
 
     fn carry_chain(&mut self, op: Op, x: &[Value], y: &[Value]) -> Vec<Value> {

@@ -12,6 +12,7 @@ impl Reader<'_> {
     pub(super) fn address(&mut self, is_constant: bool) -> Result<Operand> {
         let mut flags = self.flags();
         if is_constant {
+            self.skip_range_promise()?;
             self.text.expect(b'(')?;
         }
         let mut outer = self.sized_type()?;
@@ -20,6 +21,9 @@ impl Reader<'_> {
         let (mut steps, mut constant, mut lanes) = (SmallVec::<[Step; 4]>::new(), 0u64, base.ty.lanes());
         let mut element = Some(outer);
         while self.text.eat_operand_comma() {
+            if is_constant {
+                self.skip_range_promise()?;
+            }
             let start = self.text;
             let ty = self.value_type()?;
             if !ty.is_int() {
@@ -48,7 +52,11 @@ impl Reader<'_> {
             }
             element = types.element(outer);
         }
-        let Some(ty) = base.ty.lane().vector(lanes.into()).filter(|ty| ty.space().is_some()) else {
+        let ty = match base.ty {
+            ty if lanes == 1 && self.builder.types.is_buffer_pointer(ty) => Some(ty),
+            ty => ty.lane().vector(lanes.into()).filter(|ty| ty.space().is_some()),
+        };
+        let Some(ty) = ty else {
             return self.builder.refuse("`getelementptr` needs a pointer into memory");
         };
         if lanes == 1 {
@@ -60,6 +68,11 @@ impl Reader<'_> {
             Ok(builder.address(flags, scalars[steps.len()].value, &steps, constant))
         })?;
         Ok(Operand { value, ty })
+    }
+
+    /// `inrange` stands before an index up to LLVM 18, and then among the flags.
+    fn skip_range_promise(&mut self) -> Result<()> {
+        if self.text.eat_word(b"inrange") { self.text.skip_arguments() } else { Ok(()) }
     }
 
     /// An index: its number with the sign extended, or else the value that holds it.

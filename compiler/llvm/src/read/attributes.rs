@@ -1,9 +1,10 @@
-//! Attributes of functions and of their parameters. Those that change nothing for us are passed over.
+//! The syntax of attributes. Each is honoured, refused, or listed in [`dropped`].
 
-use amdc_ir::{KernelOptions, Result};
+use amdc_ir::Result;
 
-use super::Reader;
-use super::cursor::decimal;
+use super::cursor::Cursor;
+use super::settings::{Settings, denormals};
+use super::{Reader, dropped};
 use crate::types::Ty;
 
 /// What the attributes of a parameter or an argument say.
@@ -19,81 +20,21 @@ pub(super) struct Traits {
     pub copied: bool,
 }
 
-/// What the attributes of a kernel say.
-#[derive(Clone, Default)]
-pub(super) struct Settings<'a> {
-    pub options: KernelOptions,
-    gpu: Option<&'a [u8]>,
-    sramecc: Option<bool>,
-    xnack: Option<bool>,
-    /// Whether denormals of all types are flushed. What is said of `f32` alone comes first.
-    flush_all: Option<bool>,
-}
-
-impl<'a> Settings<'a> {
-    fn set(&mut self, key: &[u8], value: &'a [u8]) {
-        let last_number =
-            || value.rsplit(|&byte| byte == b',').next().and_then(decimal)?.try_into().ok().filter(|&n| n > 0);
-        match key {
-            b"target-cpu" => self.gpu = Some(value).filter(|gpu| !gpu.is_empty() && *gpu != b"generic"),
-            b"target-features" => value.split(|&byte| byte == b',').for_each(|feature| self.set_feature(feature)),
-            b"amdgpu-flat-work-group-size" => self.options.max_group_size = last_number(),
-            b"amdgpu-num-vgpr" => self.options.max_vgprs = last_number(),
-            b"uniform-work-group-size" => self.options.whole_groups = Some(value != b"false"),
-            b"denormal-fp-math-f32" => self.options.flush_denormals = Some(value.starts_with(b"preserve-sign")),
-            b"denormal-fp-math" => self.flush_all = Some(value.starts_with(b"preserve-sign")),
-            _ => {}
-        }
-    }
-
-    fn set_feature(&mut self, feature: &[u8]) {
-        let Some((&sign, name)) = feature.split_first() else { return };
-        let on = sign == b'+';
-        match name {
-            b"wavefrontsize32" if on => self.options.wave_size = Some(32),
-            b"wavefrontsize64" if on => self.options.wave_size = Some(64),
-            b"cumode" => self.options.cumode = Some(on),
-            b"tgsplit" => self.options.tgsplit = Some(on),
-            b"sramecc" => self.sramecc = Some(on),
-            b"xnack" => self.xnack = Some(on),
-            _ => {}
-        }
-    }
-
-    /// Adds what `other` says.
-    fn merge(&mut self, other: &Settings<'a>) {
-        macro_rules! take {
-            ($($($field:ident).+),*) => { $(self.$($field).+ = other.$($field).+.or(self.$($field).+);)* };
-        }
-        take!(gpu, sramecc, xnack, flush_all, options.wave_size, options.cumode, options.tgsplit);
-        take!(options.flush_denormals, options.max_group_size, options.max_vgprs, options.whole_groups);
-    }
-
-    /// The target id, such as `gfx90a:xnack-`.
-    pub fn target(&self) -> Option<String> {
-        let mut id = String::from_utf8_lossy(self.gpu?).into_owned();
-        for (name, setting) in [(":sramecc", self.sramecc), (":xnack", self.xnack)] {
-            id.extend(setting.map(|on| [name, if on { "+" } else { "-" }].concat()));
-        }
-        Some(id)
-    }
-
-    /// Whether it is for gfx10 or gfx11 with 64 lanes, where `ds_bpermute_b32` stays within each half of a wave.
-    pub fn permutes_half_waves(&self) -> bool {
-        self.options.wave_size == Some(64) && matches!(self.gpu, Some([b'g', b'f', b'x', b'1', b'0' | b'1', ..]))
-    }
-
-    /// The options, and the wave size that the kernel was compiled for.
-    ///
-    /// The options leave out a wave size that is merely its GPU's default, so that another GPU may use its own.
-    pub fn finish(self) -> (KernelOptions, Option<u32>) {
-        let mut options = self.options;
-        let default = self.gpu.map(|gpu| if gpu.starts_with(b"gfx1") { 32 } else { 64 });
-        let wave_size = options.wave_size.or(default);
-        options.wave_size = options.wave_size.filter(|&size| Some(size) != default);
-        options.flush_denormals = options.flush_denormals.or(self.flush_all);
-        (options, wave_size)
-    }
+/// Refuses the keyword at `place`.
+#[cold]
+pub(super) fn unsupported<T>(place: Cursor) -> Result<T> {
+    let cause = match place.peek_word() {
+        [] => return place.expected("an attribute"),
+        b"inalloca" | b"preallocated" => "there is no stack of arguments",
+        b"naked" | b"prologue" | b"prefix" => "machine code cannot be put into or before a function",
+        b"returns_twice" => "a function returns once",
+        b"presplitcoroutine" | b"coro_only_destroy_when_complete" | b"coro_elide_safe" => "there are no coroutines",
+        b"gc" => "there is no garbage collector",
+        b"thread_local" => "work-items have no variables of their own, but on the stack",
+        b"ifunc" => "no loader for GPUs chooses between functions",
+        _ => "it is not known, and may change what the program means",
+    };
+    place.refuse(format!("`{}` is not supported: {cause}", place.peek_word().escape_ascii()))
 }
 
 impl<'a> Reader<'a> {
@@ -107,14 +48,16 @@ impl<'a> Reader<'a> {
         Ok(traits)
     }
 
+    /// Reads an attribute of a value, if one is here.
     #[inline(never)]
-    fn one_trait(&mut self, traits: &mut Traits) -> Result<bool> {
+    pub(super) fn one_trait(&mut self, traits: &mut Traits) -> Result<bool> {
         let word = self.text.peek_word();
         match word {
             b"align" => {
                 self.text.word();
+                let bracketed = self.text.eat(b'(');
                 traits.align = Some(self.text.alignment()?);
-                return Ok(true);
+                return if bracketed { self.text.expect(b')').map(|()| true) } else { Ok(true) };
             }
             b"byref" | b"byval" => {
                 self.text.word();
@@ -122,13 +65,18 @@ impl<'a> Reader<'a> {
                 (traits.pointee, traits.copied) = (Some(self.sized_type()?), word == b"byval");
                 return self.text.expect(b')').map(|()| true);
             }
-            [] => return self.string_attribute().map(|_| true),
+            [] => {
+                let start = self.text;
+                if self.string_attribute()?.0 == b"amdgpu-hidden-argument" {
+                    return start.refuse("LLVM's back end has already made a parameter of this hidden argument");
+                }
+                return Ok(true);
+            }
             b"noalias" => traits.noalias = true,
             b"readonly" | b"readnone" => traits.readonly = true,
             b"inreg" => traits.inreg = true,
-            b"noundef" | b"captures" | b"nocapture" | b"writeonly" | b"initializes" | b"range" | b"nofpclass" => {}
-            b"signext" | b"zeroext" | b"nonnull" | b"dereferenceable" | b"dereferenceable_or_null" | b"sret" => {}
-            b"returned" | b"immarg" | b"nofree" | b"writable" | b"dead_on_unwind" | b"dead_on_return" | b"noext" => {}
+            b"inalloca" | b"preallocated" => return unsupported(self.text),
+            _ if dropped::is_value_attribute(word) => {}
             _ => return Ok(false),
         }
         self.text.advance(word.len());
@@ -141,31 +89,83 @@ impl<'a> Reader<'a> {
         Ok((key, if self.text.eat(b'=') { self.text.string()? } else { b"" }))
     }
 
+    /// Passes a word of [`dropped::is_linking`], with its argument.
+    pub(super) fn skip_linking(&mut self) -> Result<()> {
+        if matches!(self.text.word(), b"section" | b"partition" | b"code_model") {
+            self.text.string()?;
+        }
+        self.text.skip_arguments()
+    }
+
     /// Reads one attribute of a function, or the number of a group of them.
     pub(super) fn function_attribute(&mut self, settings: &mut Settings<'a>) -> Result<()> {
-        match self.text.peek() {
-            b'"' => self.string_attribute().map(|(key, value)| settings.set(key, value)),
-            b'#' => {
-                let name = self.text.name(b'#')?;
-                // LLVM too takes a group that is not defined as empty.
-                if let (false, Some(&place)) = (self.settings.contains_key(&name), self.outline.attributes.get(&name)) {
-                    let group = self.visit(place, Self::attribute_group)?;
-                    self.settings.insert(name, group);
+        let start = self.text;
+        match self.text.peek_word() {
+            [] if self.text.peek() == b'#' => {
+                self.attribute_group().map(|group| group.into_iter().for_each(|group| settings.merge(group)))
+            }
+            [] if self.text.peek() == b'"' => {
+                let (key, value) = self.string_attribute()?;
+                let refusal = |cause| {
+                    format!("`\"{}\"=\"{}\"` is not supported: {cause}", key.escape_ascii(), value.escape_ascii())
+                };
+                settings.set(key, value).or_else(|cause| start.refuse(refusal(cause)))
+            }
+            b"denormal_fpenv" => self.denormal_environment(settings),
+            word if word == b"align" || dropped::is_function_attribute(word) => {
+                self.text.skip_attribute()?;
+                if self.text.eat(b'=') || word == b"align" {
+                    self.text.number()?;
                 }
-                self.settings.get(&name).into_iter().for_each(|group| settings.merge(group));
                 Ok(())
             }
-            b'=' => self.text.expect(b'='),
-            _ => self.text.skip_attribute(),
+            // Only an `invoke`, which is refused, would call it.
+            b"personality" => {
+                self.text.word();
+                self.sized_type()?;
+                self.text.eat(b'@');
+                self.text.bare_name().map(drop)
+            }
+            b"addrspace" => self.text.skip_attribute(),
+            word if dropped::is_linking(word) => self.skip_linking(),
+            _ => unsupported(start),
         }
     }
 
-    fn attribute_group(&mut self) -> Result<Settings<'a>> {
-        let mut settings = Settings::default();
-        self.text.expect(b'{')?;
-        while !self.text.eat(b'}') {
-            self.function_attribute(&mut settings)?;
+    /// `denormal_fpenv(RESULTS|OPERANDS, float: RESULTS|OPERANDS)`, of which much may be left out.
+    fn denormal_environment(&mut self, settings: &mut Settings) -> Result<()> {
+        self.text.word();
+        self.text.expect(b'(')?;
+        loop {
+            let is_f32 = self.text.eat_word(b"float");
+            if is_f32 {
+                self.text.expect(b':')?;
+            }
+            let (start, results) = (self.text, self.text.word());
+            let operands = self.text.eat(b'|').then(|| self.text.word());
+            let mode = denormals(results, operands)
+                .or_else(|cause| start.refuse(format!("this `denormal_fpenv` is not supported: {cause}")))?;
+            *(if is_f32 { &mut settings.flushing_f32 } else { &mut settings.flushing }) = Some(mode);
+            if !self.text.eat(b',') {
+                return self.text.expect(b')');
+            }
         }
-        Ok(settings)
+    }
+
+    /// Reads `#7`, and gives what that group says. LLVM too takes a group that is not defined as empty.
+    pub(super) fn attribute_group(&mut self) -> Result<Option<&Settings<'a>>> {
+        let name = self.text.name(b'#')?;
+        if let Some(place) = self.outline.attributes.remove(&name) {
+            let group = self.visit(place, |reader| {
+                let mut settings = Settings::default();
+                reader.text.expect(b'{')?;
+                while !reader.text.eat(b'}') {
+                    reader.function_attribute(&mut settings)?;
+                }
+                Ok(settings)
+            })?;
+            self.settings.insert(name, group);
+        }
+        Ok(self.settings.get(&name))
     }
 }

@@ -3,9 +3,10 @@
 use amdc_ir::{Error, FuncId, Op, Pos, Result, Type, Value, Values};
 use smallvec::SmallVec;
 
-use super::Reader;
 use super::cursor::Name;
-use crate::lower::{Call, Operand};
+use super::settings::Settings;
+use super::{Reader, dropped, refusal};
+use crate::lower::{Call, Operand, Rounding};
 use crate::types::Ty;
 
 /// An intrinsic's name without the types that end it.
@@ -13,20 +14,12 @@ fn without_types(mut name: &[u8]) -> &[u8] {
     while let Some(dot) = name.iter().rposition(|&byte| byte == b'.') {
         match &name[dot + 1..] {
             [b'i' | b'f' | b'p' | b'v', b'0'..=b'9', ..] | b"bf16" | b"half" | b"bfloat" | b"float" | b"double" => {}
+            [b'a' | b'b', b'0'..=b'9', ..] | [b's', b'_', ..] | [b's', b'l', b'_', ..] => {}
             _ => break,
         }
         name = &name[..dot];
     }
     name
-}
-
-/// Whether a call of this intrinsic only informs an optimiser, a scheduler or a debugger.
-fn is_hint(name: &[u8]) -> bool {
-    name.first_chunk() == Some(b"dbg.")
-        || matches!(name, b"lifetime.start" | b"lifetime.end" | b"invariant.start" | b"invariant.end" | b"assume")
-        || matches!(name, b"experimental.noalias.scope.decl" | b"donothing" | b"sideeffect" | b"prefetch" | b"fake.use")
-        || matches!(name, b"amdgcn.sched.barrier" | b"amdgcn.sched.group.barrier" | b"amdgcn.iglp.opt")
-        || matches!(name, b"amdgcn.s.setprio" | b"amdgcn.s.nop")
 }
 
 type Arguments = SmallVec<[Operand; 4]>;
@@ -36,30 +29,35 @@ impl<'a> Reader<'a> {
     pub(super) fn call(&mut self) -> Result<Operand> {
         let mut flags = self.flags();
         self.calling_convention()?;
+        if self.text.is_at(b"token @llvm.experimental.convergence") {
+            return self.text.refuse(refusal::CONVERGENCE_TOKENS);
+        }
         let ty = self.any_type()?;
         let ty = self.check_value_type(ty)?;
         self.text.skip_arguments()?;
         let place = self.text;
         let name = match self.text.peek() {
             b'@' => self.text.name(b'@')?,
-            _ if self.text.peek_word() == b"asm" => return place.refuse("inline assembly is not supported"),
+            _ if self.text.peek_word() == b"asm" => return self.assembly(ty),
             _ => return place.refuse("indirect calls are not supported"),
         };
         let intrinsic = if let Name::Text(text) = name { text.strip_prefix(b"llvm.").map(without_types) } else { None };
-        if intrinsic.is_some_and(is_hint) {
+        if intrinsic.is_some_and(dropped::is_hint) {
             self.text.skip_brackets(b'(', b')')?;
-            self.call_attributes()?;
+            self.call_attributes(true)?;
             return Ok(Operand { value: if ty == Ty::VOID { Value::from_u32(0) } else { self.builder.undef(ty) }, ty });
         }
-        let unknown = || format!("the intrinsic `{}` is not supported, or not with these arguments", name.spelled());
-        // These take metadata, which is no operand.
-        if intrinsic
-            .is_some_and(|name| name.first_chunk() == Some(b"experimental.") || name.last_chunk() == Some(b"_register"))
-        {
-            return place.refuse(unknown());
+        let unknown = || refusal::of_intrinsic(intrinsic.unwrap_or_default(), &name.spelled());
+        match intrinsic {
+            Some(b"fptrunc.round") => return self.directed_truncation(ty),
+            // These take metadata or give a token, which are no operands.
+            Some(name) if name.first_chunk() == Some(b"experimental.") || name.last_chunk() == Some(b"_register") => {
+                return place.refuse(unknown());
+            }
+            _ => {}
         }
         let (args, aligns) = self.arguments()?;
-        self.call_attributes()?;
+        self.call_attributes(false)?;
         let value = match intrinsic {
             Some(b"amdgcn.implicitarg.ptr")
                 if *self.old_hidden_arguments.get_or_init(|| self.has_old_hidden_arguments()) =>
@@ -76,7 +74,7 @@ impl<'a> Reader<'a> {
                 self.builder.intrinsic(call)?.map_or_else(|| place.refuse(unknown()), Ok)?
             }
             None => {
-                let callee = self.callee(name).map_err(|error| error.or_at(place.pos()))?;
+                let callee = self.callee(name, place.pos()).map_err(|error| error.or_at(place.pos()))?;
                 self.call_function(callee, &args, ty)
             }
         };
@@ -84,7 +82,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The arguments, and the alignments of the first two.
-    fn arguments(&mut self) -> Result<(Arguments, [u32; 2])> {
+    pub(super) fn arguments(&mut self) -> Result<(Arguments, [u32; 2])> {
         let (mut args, mut aligns) = (Arguments::new(), [1; 2]);
         self.text.expect(b'(')?;
         while !self.text.eat(b')') {
@@ -104,22 +102,52 @@ impl<'a> Reader<'a> {
         Ok((args, aligns))
     }
 
-    /// Passes the attributes and operand bundles after the arguments.
-    fn call_attributes(&mut self) -> Result<()> {
+    /// The arguments of `llvm.fptrunc.round`, of which the second is metadata.
+    fn directed_truncation(&mut self, ty: Ty) -> Result<Operand> {
+        self.text.expect(b'(')?;
+        let from = self.value_type()?;
+        self.traits()?;
+        let a = self.operand(from)?;
+        self.text.expect(b',')?;
+        self.text.expect_word(b"metadata")?;
+        self.text.expect(b'!')?;
+        let (start, mode) = (self.text, self.text.string()?);
+        let rounding = match mode {
+            b"round.tonearest" => Rounding::TiesToEven,
+            b"round.tonearestaway" => Rounding::TiesAway,
+            b"round.towardzero" => Rounding::TowardsZero,
+            b"round.upward" => Rounding::Up,
+            b"round.downward" => Rounding::Down,
+            _ => return start.refuse("this is not a fixed rounding mode"),
+        };
+        self.text.expect(b')')?;
+        self.call_attributes(false)?;
+        if !from.is_float() || !ty.is_float() || from.lanes() != ty.lanes() || from.bits() <= ty.bits() {
+            return self.builder.refuse("`llvm.fptrunc.round` makes a narrower float of a wider one");
+        }
+        let lane = ty.lane().single().unwrap_or(Type::F16);
+        let value = self.builder.per_lane(ty, &[a], |builder, x| Ok(builder.rounded(rounding, x[0].value, lane)))?;
+        Ok(Operand { value, ty })
+    }
+
+    /// Reads the attributes and operand bundles after the arguments. None that we accept says anything of a call.
+    pub(super) fn call_attributes(&mut self, is_hint: bool) -> Result<()> {
         loop {
             match self.text.rest() {
                 [b'%' | b',', ..] => return Ok(()),
-                [b'#', b'0'..=b'9', ..] => _ = self.text.name(b'#')?,
-                [b'"', ..] => _ = self.string_attribute()?,
-                [b'[', ..] => self.text.skip_brackets(b'[', b']')?,
-                _ => match self.text.peek_word() {
-                    b"nounwind" | b"readnone" | b"readonly" | b"convergent" | b"memory" | b"noreturn"
-                    | b"nobuiltin" | b"willreturn" | b"speculatable" | b"alwaysinline" | b"noinline"
-                    | b"noduplicate" | b"cold" => {
-                        self.text.skip_attribute()?;
+                [b'#', b'0'..=b'9', ..] => _ = self.attribute_group()?,
+                [b'[', ..] if is_hint => self.text.skip_brackets(b'[', b']')?,
+                [b'[', ..] => return refusal::of_bundle(self.text),
+                _ => {
+                    let (mut after, word) = (self.text, self.text.peek_word());
+                    let is_attribute =
+                        self.text.peek() == b'"' || word == b"denormal_fpenv" || dropped::is_function_attribute(word);
+                    // The next block's label may look like one.
+                    if !is_attribute || after.bare_name().is_ok_and(|_| after.peek() == b':') {
+                        return Ok(());
                     }
-                    _ => return Ok(()),
-                },
+                    self.function_attribute(&mut Settings::default())?;
+                }
             }
         }
     }
@@ -139,14 +167,14 @@ impl<'a> Reader<'a> {
     }
 
     /// The function of the text or of the standard library that is called `name`.
-    fn callee(&mut self, name: Name<'a>) -> Result<FuncId> {
-        if let Some(id) = self.function_id(name).or_else(|| self.linked.get(&name).copied()) {
+    fn callee(&mut self, name: Name<'a>, call: Pos) -> Result<FuncId> {
+        let name = self.aliased_function(name)?;
+        if let Some(id) = self.function_id(name, Some(call)).or_else(|| self.linked.get(&name).copied()) {
             return Ok(id);
         }
         let spelled = name.spelled();
         if !spelled.starts_with("__hip_hc_ir_") && !spelled.starts_with("__threadfence") {
-            let error = Error::new(Pos::NONE, format!("the function `@{spelled}` is not defined"));
-            return Err(error.with_help("link its definition in first, as clang does for the device libraries"));
+            return Err(refusal::of_undefined_function(&spelled));
         }
         let id = amdc_ir::link(&mut self.module, self.sources, self.resolver, "std:half", &spelled)?;
         self.linked.insert(name, id);

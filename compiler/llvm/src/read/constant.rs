@@ -1,11 +1,11 @@
 //! Operands: names, literals and constant expressions.
 
-use amdc_ir::{Result, Type, Value, Values};
+use amdc_ir::{Op, Result, Type, Value, Values};
 
 use super::Reader;
-use super::cursor::{hexadecimal, unescape};
+use super::cursor::unescape;
 use super::instruction::Opcode;
-use crate::lower::{Operand, float_bits, low_mask};
+use crate::lower::Operand;
 use crate::types::Ty;
 
 impl Reader<'_> {
@@ -54,7 +54,7 @@ impl Reader<'_> {
         self.local(name, ty, pos)
     }
 
-    fn constant(&mut self, ty: Ty) -> Result<Value> {
+    pub(super) fn constant(&mut self, ty: Ty) -> Result<Value> {
         if let Some(single) = ty.single()
             && let Some(bits) = self.scalar_literal(ty)
         {
@@ -72,7 +72,7 @@ impl Reader<'_> {
                     self.builder.vector(&members)
                 })
             }
-            b'-' | b'0'..=b'9' if matches!(ty, Ty::Wide(_)) => {
+            _ if matches!(ty, Ty::Wide(_)) && self.at_integer() => {
                 let limbs = self
                     .wide_literal(ty)?
                     .into_iter()
@@ -94,83 +94,53 @@ impl Reader<'_> {
         let result = match self.text.word() {
             b"undef" | b"poison" => return Ok(self.builder.undef(ty)),
             b"zeroinitializer" => return Ok(self.builder.zero(ty)),
-            b"null" if ty == Ty::Plain(Type::BUFFER) => return Ok(self.builder.zero(ty)),
+            b"null" if ty == Ty::Plain(Type::BUFFER) || self.builder.types.is_buffer_pointer(ty) => {
+                return Ok(self.builder.zero(ty));
+            }
             b"splat" => {
                 self.text.expect(b'(')?;
                 self.expect_type(ty.lane())?;
                 let lane = self.constant(ty.lane())?;
                 Operand { value: self.builder.vector(&vec![lane; ty.lanes() as usize]), ty }
             }
-            word => match Opcode::of(word) {
-                Some(Opcode::Address) => self.address(true)?,
-                Some(Opcode::Cast(cast)) => {
-                    self.text.expect(b'(')?;
-                    self.cast(cast)?
-                }
-                Some(Opcode::Binary(op)) => {
-                    let flags = self.flags();
-                    self.text.expect(b'(')?;
-                    let a = self.typed_operand()?;
-                    let b = self.next_operand_of(a.ty)?;
-                    Operand { value: self.builder.arithmetic(op, flags, a, b)?, ty: a.ty }
-                }
-                _ => return start.expected("a value of the type before it"),
+            word => match self.expression(word)? {
+                Some(result) => result,
+                None => return start.expected("a value of the type before it"),
             },
         };
         self.text.expect(b')')?;
         if result.ty == ty { Ok(result.value) } else { start.refuse("this constant does not have the type before it") }
     }
 
-    /// Passes a literal of at most 64 bits, if `ty` is such a scalar and one is here.
-    #[inline]
-    pub(super) fn scalar_literal(&mut self, ty: Ty) -> Option<u64> {
-        let single = ty.single().filter(|single| !single.is_vector())?;
-        if single.is_float() {
-            self.float_literal(single)
-        } else if single.space().is_some() {
-            self.text.eat_word(b"null").then_some(0)
-        } else if single.is_bool() && self.text.peek().is_ascii_alphabetic() {
-            self.text
-                .keyword(|word| [b"false" as &[u8], b"true"].iter().position(|truth| *truth == word))
-                .map(|bit| bit as u64)
-        } else {
-            ty.is_int().then(|| self.text.integer())?.map(|bits| bits & low_mask(ty.bits()))
-        }
-    }
-
-    fn float_literal(&mut self, ty: Type) -> Option<u64> {
-        let rest = self.text.rest();
-        let length = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
-        let bits = match &rest[..length] {
-            [b'0', b'x', b'H', digits @ ..] if ty == Type::F16 => hexadecimal(digits)?,
-            [b'0', b'x', b'R', digits @ ..] if ty == Type::BF16 => hexadecimal(digits)?,
-            [b'0', b'x', digits @ ..] => float_bits(ty, f64::from_bits(hexadecimal(digits)?)),
-            digits @ [b'0'..=b'9' | b'-' | b'+', ..] => float_bits(ty, str::from_utf8(digits).ok()?.parse().ok()?),
-            _ => return None,
-        };
-        self.text.advance(length);
-        Some(bits)
-    }
-
-    /// The limbs of a literal of more than 64 bits.
-    pub(super) fn wide_literal(&mut self, ty: Ty) -> Result<Vec<u64>> {
-        let word = self.text.peek_word();
-        let digits = word.strip_prefix(b"-").unwrap_or(word);
-        if digits.is_empty() || !digits.iter().all(u8::is_ascii_digit) {
-            return self.text.expected("an integer");
-        }
-        let sign = if digits.len() < word.len() { -1 } else { 1 };
-        let mut limbs = vec![0; ty.bits().div_ceil(64) as usize];
-        for digit in digits {
-            let mut carry = sign * i128::from(digit - b'0');
-            for limb in &mut limbs {
-                carry += i128::from(*limb) * 10;
-                (*limb, carry) = (carry as u64, carry >> 64);
+    /// Reads a constant expression from after its opcode up to its last parenthesis. Most left LLVM by release 19.
+    pub(super) fn expression(&mut self, opcode: &[u8]) -> Result<Option<Operand>> {
+        let plain: fn(&mut Self) -> Result<Operand> = match (Opcode::of(opcode), opcode) {
+            (Some(Opcode::Address), _) => return self.address(true).map(Some),
+            (Some(Opcode::Cast(cast)), _) => return self.text.expect(b'(').and_then(|()| self.cast(cast)).map(Some),
+            // These were gone before LLVM 15, and may need a loop, for which a constant has no place.
+            (Some(Opcode::Binary(Op::Udiv | Op::Sdiv | Op::Urem | Op::Srem)), _) => return Ok(None),
+            (Some(Opcode::Binary(op)), _) => {
+                let flags = self.flags();
+                let (a, b) = self.bracketed_pair()?;
+                return Ok(Some(Operand { value: self.builder.arithmetic(op, flags, a, b)?, ty: a.ty }));
             }
-        }
-        limbs[ty.bits() as usize / 64..].iter_mut().for_each(|top| *top &= low_mask(ty.bits() % 64));
-        self.text.advance(word.len());
-        Ok(limbs)
+            (_, b"icmp") => return self.compare_ints(Self::bracketed_pair).map(Some),
+            (_, b"fcmp") => return self.compare_floats(Self::bracketed_pair).map(Some),
+            (_, b"select") => Self::select,
+            (_, b"extractelement") => Self::extract_element,
+            (_, b"insertelement") => Self::insert_element,
+            (_, b"shufflevector") => Self::shuffle_vector,
+            (_, b"fneg") => |reader| reader.negate_or_remainder(false),
+            _ => return Ok(None),
+        };
+        self.text.expect(b'(')?;
+        plain(self).map(Some)
+    }
+
+    fn bracketed_pair(&mut self) -> Result<(Operand, Operand)> {
+        self.text.expect(b'(')?;
+        let a = self.typed_operand()?;
+        Ok((a, self.next_operand_of(a.ty)?))
     }
 
     /// `c"..."`, as an array of type `ty`.

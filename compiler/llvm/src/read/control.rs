@@ -3,7 +3,7 @@
 //! One of LLVM's blocks may become several of ours, but exactly one edge leads from these to each of its successors.
 //! When the whole function has been read, each phi's entries become arguments of those edges.
 
-use amdc_ir::{Block, Edge, Error, Function, IntCond, Op, Pos, Result, Terminator, Value, Values};
+use amdc_ir::{Block, Edge, Error, Function, IntCond, Op, Pos, Result, Terminator, Type, Value, Values};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
@@ -69,6 +69,10 @@ impl Control<'_> {
     pub fn enter(&mut self, label: Block) {
         self.labels += 1;
         (self.label, self.order[label]) = (Some(label), self.labels);
+    }
+
+    pub fn is_in_entry(&self) -> bool {
+        self.label() == Function::ENTRY
     }
 
     fn label(&self) -> Block {
@@ -169,16 +173,27 @@ impl Reader<'_> {
 
     fn switch(&mut self) -> Result<()> {
         let subject = self.typed_operand()?;
-        if !subject.ty.is_int() || subject.ty.single().is_none_or(|ty| ty.is_vector()) {
-            return self.builder.refuse("a `switch` needs an integer of at most 64 bits");
+        if !subject.ty.is_int() || subject.ty.lanes() > 1 {
+            return self.builder.refuse("a `switch` needs an integer");
         }
         self.text.expect(b',')?;
         let default = self.target()?;
         self.text.expect(b'[')?;
-        let mut ranges = Vec::new();
+        let (mut ranges, mut wide_cases) = (Vec::new(), FxHashMap::default());
+        // A wide subject is replaced by the number of the case that it equals, from 1.
+        let is_wide = subject.ty.single().is_none();
+        let mut key = if is_wide { self.builder.int(Type::I32, 0) } else { subject.value };
         while !self.text.eat(b']') {
             self.expect_type(subject.ty)?;
-            let Some(case) = self.scalar_literal(subject.ty) else { return self.text.expected("an integer") };
+            let case = if is_wide {
+                let (value, next) = (self.constant(subject.ty)?, wide_cases.len() as u64 + 1);
+                let number = *wide_cases.entry(self.builder.parts(value)).or_insert(next);
+                let equal = self.builder.compare_ints(IntCond::Eq, subject, Operand { value, ..subject })?;
+                key = self.builder.select(equal, number, key);
+                number
+            } else {
+                self.scalar_literal(subject.ty).map_or_else(|| self.text.expected("an integer"), Ok)?
+            };
             self.text.expect(b',')?;
             ranges.push(Range { first: case, last: case, target: self.target()? });
         }
@@ -204,7 +219,7 @@ impl Reader<'_> {
         let default = gate(default);
         ranges.iter_mut().for_each(|range| range.target = gate(range.target));
         self.builder.block = start;
-        self.search(subject.value, &ranges, default);
+        self.search(key, &ranges, default);
         Ok(())
     }
 

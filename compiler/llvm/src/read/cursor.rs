@@ -65,8 +65,9 @@ pub(super) struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(file: &'a SourceFile) -> Cursor<'a> {
-        let mut cursor = Cursor { file, rest: file.text().trim_start_matches('\u{feff}').as_bytes() };
+    /// `text` is as long as the file's own.
+    pub fn new(file: &'a SourceFile, text: &'a [u8]) -> Cursor<'a> {
+        let mut cursor = Cursor { file, rest: text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text) };
         cursor.advance(0);
         cursor
     }
@@ -265,6 +266,21 @@ impl<'a> Cursor<'a> {
     pub fn skip_line(&mut self) {
         self.rest = line_end(self.rest);
         self.advance(0);
+    }
+
+    /// Passes a metadata node. Nearly all fill one line, and then no bracket needs counting.
+    pub fn skip_node_definition(&mut self) {
+        let mut after = *self;
+        after.skip_line();
+        match after.rest {
+            // The line break was between two items of a list, unless a definition follows.
+            [b'!', name @ ..]
+                if name.iter().find(|&&byte| !IN_WORD[usize::from(byte)] && byte != b' ') == Some(&b'=') =>
+            {
+                *self = after
+            }
+            _ => self.skip_statement(),
+        }
     }
 
     /// Passes the next `open` and all up to its `close`. Brackets in strings and comments do not count.

@@ -1,12 +1,14 @@
 //! A function's header, its parameters, and the sequence of its blocks.
 
-use amdc_ir::{Access, FuncId, Function, Kernel, Parameter, Passing, Result, Space, Type, Value};
+use amdc_ir::{Access, FuncId, Function, Kernel, Parameter, Passing, Pos, Result, Space, Type, Value};
 
-use super::Reader;
-use super::attributes::{Settings, Traits};
+use super::attributes::{Traits, unsupported};
 use super::cursor::{Name, decimal};
 use super::metadata::Item;
 use super::outline::Symbol;
+use super::settings::Settings;
+use super::{Reached, Reader, dropped};
+use crate::layout::usual_align;
 use crate::lower::{Operand, Region};
 use crate::types::Ty;
 
@@ -20,11 +22,11 @@ const CONSTANT: Type = Type::ptr(Space::Constant);
 
 impl<'a> Reader<'a> {
     /// The id of the function that the text defines as `name`. It will be read in its turn.
-    pub(super) fn function_id(&mut self, name: Name<'a>) -> Option<FuncId> {
+    pub(super) fn function_id(&mut self, name: Name<'a>, call: Option<Pos>) -> Option<FuncId> {
         let Some(Symbol::Function { start, id, .. }) = self.outline.symbols.get_mut(&name) else { return None };
         Some(*id.get_or_insert_with(|| {
             let id = self.module.functions.push(Function::default());
-            self.unread.push((id, *start));
+            self.reached.push(Reached { id, name, start: *start, caller: call.map(|pos| (self.current, pos)) });
             id
         }))
     }
@@ -69,14 +71,16 @@ impl<'a> Reader<'a> {
     pub(super) fn calling_convention(&mut self) -> Result<bool> {
         let mut is_kernel = false;
         self.text.eat_exactly(b"noundef ");
-        while !self.at_type() {
+        while !self.at_type() || self.text.peek() == b'"' {
             match self.text.peek_word() {
                 b"amdgpu_kernel" => is_kernel = true,
-                b"amdgpu_vs" | b"amdgpu_gs" | b"amdgpu_ps" | b"amdgpu_cs" | b"amdgpu_hs" | b"amdgpu_es"
-                | b"amdgpu_ls" | b"spir_kernel" | b"ptx_kernel" | b"cc" => {
+                b"addrspace" => {}
+                word if dropped::is_linking(word) || dropped::is_calling_convention(word) => {}
+                word if word.starts_with(b"amdgpu_") || matches!(word, b"spir_kernel" | b"ptx_kernel" | b"cc") => {
                     return self.text.refuse("this calling convention is not supported: kernels are `amdgpu_kernel`");
                 }
-                _ => {}
+                _ if self.one_trait(&mut Traits::default())? => continue,
+                _ => return unsupported(self.text),
             }
             self.text.skip_attribute()?;
         }
@@ -96,6 +100,9 @@ impl<'a> Reader<'a> {
             }
             let ty = self.value_type()?;
             let traits = self.traits()?;
+            if self.text.peek().is_ascii_alphabetic() {
+                return unsupported(self.text);
+            }
             let name = if self.text.peek() == b'%' { Some(self.text.name(b'%')?) } else { None };
             let mut value = match kernel {
                 Some(kernel) => {
@@ -124,6 +131,7 @@ impl<'a> Reader<'a> {
     fn kernel_parameter(&mut self, ty: Ty, traits: Traits) -> Result<(Parameter, Value)> {
         let builder = &mut self.builder;
         let mut parameter = Parameter::default();
+        let is_usual = builder.types.align(ty) == usual_align(ty).into();
         let value = match (ty, traits.pointee) {
             (Ty::Plain(plain), None) if plain.space().is_some() && !plain.is_vector() => {
                 parameter =
@@ -133,8 +141,8 @@ impl<'a> Reader<'a> {
                 let pointer = builder.parameter(Function::ENTRY, Ty::Plain(passed));
                 builder.space_cast(pointer, plain)
             }
-            (Ty::Plain(plain), None) if !plain.is_bool() => builder.parameter(Function::ENTRY, ty),
-            (Ty::Plain(held) | Ty::Odd(held, _), None) if !held.is_vector() => {
+            (Ty::Plain(plain), None) if !plain.is_bool() && is_usual => builder.parameter(Function::ENTRY, ty),
+            (Ty::Plain(held) | Ty::Odd(held, _), None) if !held.is_vector() && is_usual => {
                 let passed =
                     builder.parameter(Function::ENTRY, Ty::Plain(if held.is_bool() { Type::I8 } else { held }));
                 builder.narrowed(passed, ty)
@@ -162,7 +170,8 @@ impl<'a> Reader<'a> {
         let builder = &mut self.builder;
         let Ty::Plain(plain) = ty else { return builder.refuse("only a pointer can be `byval`") };
         let (bytes, align) = (builder.types.bytes(pointee), align.unwrap_or(builder.types.align(pointee) as u32));
-        let copy = builder.stack_slot(bytes, align.into(), plain)?;
+        let copy = builder.stack_slot(bytes, align)?;
+        let copy = builder.space_cast(copy, plain);
         let (length, access) = (builder.int(Type::I32, bytes), Access::aligned(align));
         builder.copy(Region { pointer: copy, access }, Region { pointer, access }, length);
         Ok(copy)
@@ -182,15 +191,17 @@ impl<'a> Reader<'a> {
             }
             self.skip_node()?;
         }
-        self.builder.permutes_half_waves = settings.permutes_half_waves();
-        if self.module.target.is_none() {
-            self.module.target = settings.target();
+        let origin = settings.origin(self.family);
+        (self.builder.origin, self.family) = (origin, self.family.or(origin.family));
+        if self.module.target.is_none() && settings.target(self.outline.subarchitecture.as_ref()).is_some() {
+            let switch = |name| self.module_flag(&[name]).map(|value| value != 0);
+            settings.xnack = switch(b"amdgpu.xnack").or(settings.xnack);
+            settings.sramecc = switch(b"amdgpu.sramecc").or(settings.sramecc);
+            self.module.target = settings.target(self.outline.subarchitecture.as_ref());
         }
         if let Some(kernel) = kernel {
-            let (mut options, wave_size) = settings.finish();
-            (options.preload, options.group_size) = (kernel.options.preload, kernel.options.group_size);
-            kernel.options = options;
-            self.wave_sizes.extend(wave_size.map(|size| (id, size)));
+            settings.apply(origin, kernel);
+            self.wave_sizes.extend(origin.wave_size.map(|size| (id, size)));
         }
         Ok(())
     }
@@ -237,6 +248,9 @@ impl<'a> Reader<'a> {
             let label = (after.peek() != b'%').then(|| after.bare_name().ok()).flatten().filter(|_| after.eat(b':'));
             if label.is_some() {
                 self.text = after;
+            } else if !is_entry && self.text.eat_word(b"uselistorder") {
+                self.text.skip_statement();
+                continue;
             }
             let block = self.define_block(label, is_entry)?;
             self.control.enter(block);
@@ -251,6 +265,7 @@ impl<'a> Reader<'a> {
             is_entry = false;
         }
         self.connect_phis()?;
-        self.resolve_locals()
+        self.resolve_locals()?;
+        self.builder.finish_stack()
     }
 }

@@ -133,8 +133,8 @@ impl Reader<'_> {
                 b"tail" | b"notail" | b"musttail" => self.text.expect_word(b"call").and_then(|()| self.call())?,
                 b"call" => self.call()?,
                 b"phi" => self.phi()?,
-                b"icmp" => self.compare_ints()?,
-                b"fcmp" => self.compare_floats()?,
+                b"icmp" => self.compare_ints(Self::pair)?,
+                b"fcmp" => self.compare_floats(Self::pair)?,
                 b"select" => self.select()?,
                 b"extractelement" => self.extract_element()?,
                 b"insertelement" => self.insert_element()?,
@@ -212,7 +212,7 @@ impl Reader<'_> {
         Ok(Operand { value: self.builder.arithmetic(op, flags, a, b)?, ty: a.ty })
     }
 
-    fn negate_or_remainder(&mut self, remainder: bool) -> Result<Operand> {
+    pub(super) fn negate_or_remainder(&mut self, remainder: bool) -> Result<Operand> {
         let flags = self.flags();
         let (a, b) = if remainder { self.pair()? } else { self.typed_operand().map(|a| (a, a))? };
         let value = match a.ty {
@@ -232,26 +232,32 @@ impl Reader<'_> {
         Ok(Operand { value: self.builder.cast(cast, flags, a, ty)?, ty })
     }
 
-    fn compare_ints(&mut self) -> Result<Operand> {
+    pub(super) fn compare_ints(
+        &mut self,
+        pair: impl FnOnce(&mut Self) -> Result<(Operand, Operand)>,
+    ) -> Result<Operand> {
         self.text.eat_word(b"samesign");
         let Some(cond) = self.text.keyword(int_predicate) else {
             return self.text.expected("a comparison of integers");
         };
-        let (a, b) = self.pair()?;
+        let (a, b) = pair(self)?;
         Ok(Operand { value: self.builder.compare_ints(cond, a, b)?, ty: a.ty.compared() })
     }
 
-    fn compare_floats(&mut self) -> Result<Operand> {
+    pub(super) fn compare_floats(
+        &mut self,
+        pair: impl FnOnce(&mut Self) -> Result<(Operand, Operand)>,
+    ) -> Result<Operand> {
         let flags = self.flags();
         let Some(outcomes) = self.text.keyword(|word| FLOAT_PREDICATES.iter().position(|name| name.as_bytes() == word))
         else {
             return self.text.expected("a comparison of floats");
         };
-        let (a, b) = self.pair()?;
+        let (a, b) = pair(self)?;
         Ok(Operand { value: self.builder.compare_floats(outcomes as u8, flags, a, b)?, ty: a.ty.compared() })
     }
 
-    fn select(&mut self) -> Result<Operand> {
+    pub(super) fn select(&mut self) -> Result<Operand> {
         let flags = self.flags();
         let condition = self.typed_operand()?;
         self.text.expect(b',')?;
@@ -273,20 +279,20 @@ impl Reader<'_> {
         }
     }
 
-    fn extract_element(&mut self) -> Result<Operand> {
+    pub(super) fn extract_element(&mut self) -> Result<Operand> {
         let vector = self.typed_operand()?;
         let index = self.lane_index()?;
         Ok(Operand { value: self.builder.extract(vector, index), ty: vector.ty.lane() })
     }
 
-    fn insert_element(&mut self) -> Result<Operand> {
+    pub(super) fn insert_element(&mut self) -> Result<Operand> {
         let vector = self.typed_operand()?;
         let lane = self.next_operand_of(vector.ty.lane())?;
         let index = self.lane_index()?;
         Ok(Operand { value: self.builder.insert(vector, lane.value, index), ty: vector.ty })
     }
 
-    fn shuffle_vector(&mut self) -> Result<Operand> {
+    pub(super) fn shuffle_vector(&mut self) -> Result<Operand> {
         let a = self.typed_operand()?;
         let b = self.next_operand_of(a.ty)?;
         self.text.expect(b',')?;

@@ -3,6 +3,7 @@
 use amdc_ir::{Access, Combine, Fence, Op, Ordering, Result, Scope, Sync, Type};
 
 use super::Reader;
+use super::attributes::unsupported;
 use super::metadata::Trailer;
 use crate::lower::{Operand, Region, Update};
 use crate::types::Ty;
@@ -28,6 +29,8 @@ fn update(word: &[u8]) -> Option<Update> {
         b"fsub" => return Some(Update::Fsub),
         b"fminimum" => return Some(Update::Extremum(Op::Fmin)),
         b"fmaximum" => return Some(Update::Extremum(Op::Fmax)),
+        b"fminimumnum" => return Some(Update::Number(Op::Fmin)),
+        b"fmaximumnum" => return Some(Update::Number(Op::Fmax)),
         b"usub_cond" => return Some(Update::SubtractIfPossible),
         b"usub_sat" => return Some(Update::SubtractSaturating),
         _ => return None,
@@ -36,23 +39,23 @@ fn update(word: &[u8]) -> Option<Update> {
 
 impl Reader<'_> {
     pub(super) fn alloca(&mut self) -> Result<Operand> {
+        if self.text.peek_word() == b"inalloca" {
+            return unsupported(self.text);
+        }
+        self.text.eat_word(b"swifterror");
         let content = self.sized_type()?;
-        let (mut count, mut pointer, mut trailer) = (1, Type::ptr(amdc_ir::Space::Flat), Trailer::default());
+        let (mut count, mut pointer, mut trailer) = (None, Type::ptr(amdc_ir::Space::Flat), Trailer::default());
         while self.text.eat(b',') {
             match self.text.peek_word() {
                 [] | b"align" => self.attachment(&mut trailer)?,
                 b"addrspace" => pointer = self.pointer_type()?.single().unwrap_or(pointer),
-                _ => {
-                    let given = self.typed_operand()?;
-                    let refusal = || self.builder.refuse("a stack object must have a constant size");
-                    count = self.builder.function.as_const(given.value).map_or_else(refusal, Ok)?;
-                }
+                _ => count = Some(self.typed_operand()?),
             }
         }
         let types = &self.builder.types;
-        let (bytes, align) =
-            (types.bytes(content).saturating_mul(count), trailer.align.map_or(types.align(content), u64::from));
-        Ok(Operand { value: self.builder.stack_slot(bytes, align, pointer)?, ty: Ty::Plain(pointer) })
+        let (bytes, align) = (types.bytes(content), trailer.align.unwrap_or(types.align(content) as u32));
+        let address = self.builder.allocate(bytes, count, align, self.control.is_in_entry())?;
+        Ok(Operand { value: self.builder.space_cast(address, pointer), ty: Ty::Plain(pointer) })
     }
 
     /// Reads the trailer of an access to a `ty`.
@@ -64,13 +67,14 @@ impl Reader<'_> {
         volatile: bool,
         sync: Option<Sync>,
     ) -> Result<(Region, Trailer<'_>)> {
-        if pointer.ty.space().is_none() || pointer.ty.lanes() > 1 {
+        if (pointer.ty.space().is_none() || pointer.ty.lanes() > 1) && !self.builder.types.is_buffer_pointer(pointer.ty)
+        {
             return self.builder.refuse("this needs a pointer into memory");
         }
         let trailer = self.trailer()?;
         // LLVM claims the largest alignment there is for a null pointer.
-        let align =
-            trailer.align.unwrap_or_else(|| self.builder.types.align(ty) as u32).min(amdc_ir::limits::ALIGNMENT);
+        let assumed = || if sync.is_some() { ty.bits().div_ceil(8) } else { self.builder.types.align(ty) as u32 };
+        let align = trailer.align.unwrap_or_else(assumed).min(amdc_ir::limits::ALIGNMENT);
         if sync.is_some() && !matches!(ty, Ty::Plain(plain) if !plain.is_bool() && align >= plain.bytes()) {
             return self.builder.refuse("an atomic access needs a value of 8, 16, 32 or 64 bits, aligned to its size");
         }
@@ -102,15 +106,23 @@ impl Reader<'_> {
 
     pub(super) fn atomic(&mut self) -> Result<Operand> {
         let volatile = self.text.eat_word(b"volatile");
+        let elementwise = self.text.eat_word(b"elementwise");
         let Some(update) = self.text.keyword(update) else { return self.text.expected("an atomic operation") };
         let pointer = self.typed_operand()?;
         self.text.expect(b',')?;
         let a = self.typed_operand()?;
         let sync = self.sync()?;
-        let (mut region, trailer) = self.region(pointer, a.ty, volatile, Some(sync))?;
-        let may_flush = matches!(update, Update::Like(Combine::Fadd) | Update::Fsub) && a.ty == Ty::Plain(Type::F32);
-        region.access.coarse = trailer.coarse_grained && (trailer.ignores_denormals || !may_flush);
-        Ok(Operand { value: self.builder.atomic(update, region, a)?, ty: a.ty })
+        let ty = if elementwise { a.ty.lane() } else { a.ty };
+        let allowed = self.builder.origin.coarse_float_atomics && ty.is_float() && sync.scope != Scope::System;
+        let (mut region, trailer) = self.region(pointer, ty, volatile, Some(sync))?;
+        let may_flush = matches!(update, Update::Like(Combine::Fadd) | Update::Fsub) && ty == Ty::Plain(Type::F32);
+        region.access.coarse = allowed || trailer.coarse_grained && (trailer.ignores_denormals || !may_flush);
+        let value = if elementwise {
+            self.builder.atomic_lanes(update, region, a)
+        } else {
+            self.builder.atomic(update, region, a)
+        };
+        Ok(Operand { value: value?, ty: a.ty })
     }
 
     pub(super) fn compare_and_swap(&mut self) -> Result<Operand> {

@@ -1,10 +1,11 @@
 //! Metadata: what is attached to an instruction, and the few nodes whose contents matter.
 
-use amdc_ir::{Result, Unroll};
+use amdc_ir::{Result, Type, Unroll};
 use smallvec::SmallVec;
 
 use super::Reader;
-use super::cursor::{Cursor, Name};
+use super::cursor::{Cursor, Name, decimal};
+use super::literal::float_literal;
 
 /// The most text that is read of a hint, and of a list. A longer node counts as empty, so each use costs little.
 const HINT_BYTES: usize = 256;
@@ -63,7 +64,7 @@ impl<'a> Reader<'a> {
             b"nontemporal" => trailer.nontemporal = true,
             b"invariant.load" => trailer.invariant = true,
             b"amdgpu.no.fine.grained.memory" => trailer.coarse_grained = true,
-            b"amdgpu.ignore.denormal.mode" => trailer.ignores_denormals = true,
+            b"amdgpu.ignore.denormal.mode" | b"atomic.ignore.denormal.mode" => trailer.ignores_denormals = true,
             b"fpmath" | b"llvm.loop" => trailer.node = Some(self.text),
             b"mmra" if trailer.node.is_none() => trailer.node = Some(self.text),
             _ => {}
@@ -108,9 +109,7 @@ impl<'a> Reader<'a> {
     /// Whether an `!fpmath` node allows an error of this many ulps.
     pub(super) fn allows_error(&self, node: Cursor<'a>, ulps: f64) -> bool {
         let [Item::Literal(word)] = self.items_at(node, HINT_BYTES)[..] else { return false };
-        // The exponent's `+` ends the word.
-        let digits = str::from_utf8(word.strip_suffix(b"e").unwrap_or(word)).unwrap_or_default();
-        digits.parse().is_ok_and(|allowed: f64| allowed >= ulps)
+        float_literal(word, Type::F32).is_some_and(|(bits, _)| f64::from(f32::from_bits(bits as u32)) >= ulps)
     }
 
     /// What an `!llvm.loop` node asks for.
@@ -136,14 +135,18 @@ impl<'a> Reader<'a> {
         if global || local { (global, local) } else { (true, true) }
     }
 
+    /// The number of the module flag that has one of these names.
+    pub(super) fn module_flag(&self, names: &[&[u8]]) -> Option<u64> {
+        self.children(self.items(Name::Text(b"llvm.module.flags"), LIST_BYTES)).find_map(|flag| match flag[..] {
+            [_, Item::Text(name), Item::Literal(value)] if names.contains(&name) => decimal(value),
+            _ => None,
+        })
+    }
+
     /// Whether the module says that it is for a code object before version 5, whose hidden arguments lie elsewhere.
     pub(super) fn has_old_hidden_arguments(&self) -> bool {
-        self.children(self.items(Name::Text(b"llvm.module.flags"), LIST_BYTES)).any(|flag| match flag[..] {
-            [_, Item::Text(b"amdhsa_code_object_version" | b"amdgpu_code_object_version"), Item::Literal(version)] => {
-                version < b"500" as &[u8]
-            }
-            _ => false,
-        })
+        self.module_flag(&[b"amdhsa_code_object_version", b"amdgpu_code_object_version"])
+            .is_some_and(|version| version < 500)
     }
 }
 
@@ -154,7 +157,12 @@ fn tuple(mut text: Cursor) -> Items {
     while more {
         let item = if !text.eat(b'!') {
             text.word();
-            Ok(Item::Literal(text.word()))
+            let (start, mut length) = (text.rest(), text.word().len());
+            // An exponent's `+` would end the word.
+            if start.get(length) == Some(&b'+') && text.eat(b'+') {
+                length += 1 + text.word().len();
+            }
+            Ok(Item::Literal(&start[..length]))
         } else if text.peek() == b'"' {
             let Ok(string) = text.string() else { return Items::new() };
             Ok(Item::Text(string))

@@ -4,17 +4,24 @@
 //! it the functions, variables, types, attributes and metadata that it needs. What no kernel needs is never parsed.
 
 mod address;
+mod assembly;
 mod attributes;
 mod call;
+mod comments;
 mod constant;
 mod control;
 mod cursor;
+mod dropped;
 mod function;
 mod instruction;
+mod literal;
 mod locals;
 mod memory;
 mod metadata;
 mod outline;
+mod refusal;
+mod settings;
+mod target;
 mod types;
 mod variable;
 
@@ -25,7 +32,7 @@ use rustc_hash::FxHashMap;
 
 use self::cursor::{Cursor, Name};
 pub(crate) use self::instruction::FLOAT_PREDICATES;
-use crate::lower::Builder;
+use crate::lower::{Builder, Family};
 use crate::types::{MAX_DEPTH, Ty};
 
 /// Reads LLVM IR text for AMDGPU: its kernels and all that they use, or every function if it has no kernel.
@@ -34,7 +41,8 @@ use crate::types::{MAX_DEPTH, Ty};
 /// yet to be verified.
 pub fn import(sources: &mut Sources, file: &SourceFile, resolver: &dyn Resolver) -> Result<Module> {
     refuse_bitcode(file.name(), file.text().as_bytes())?;
-    let text = Cursor::new(file);
+    let text = comments::without_block_comments(file)?;
+    let text = Cursor::new(file, &text);
     let mut reader = Reader {
         text,
         outline: outline::Outline::of(text)?,
@@ -47,22 +55,26 @@ pub fn import(sources: &mut Sources, file: &SourceFile, resolver: &dyn Resolver)
         named_types: FxHashMap::default(),
         settings: FxHashMap::default(),
         linked: FxHashMap::default(),
-        unread: Vec::new(),
+        reached: Vec::new(),
+        current: 0,
+        family: None,
         wave_sizes: Vec::new(),
         depth: 0,
         data_bytes: 0,
         old_hidden_arguments: OnceCell::new(),
         values_left: SPARE_VALUES + file.text().len(),
     };
+    reader.builder.types.layout = reader.outline.layout.take();
+    reader.family = reader.outline.subarchitecture.as_ref().map(|gpu| Family::of(gpu.name.as_bytes()));
     for name in reader.outline.roots() {
-        reader.function_id(name);
+        reader.function_id(name, None);
     }
-    let mut next = 0;
-    while let Some(&(id, start)) = reader.unread.get(next) {
+    while let Some(&Reached { id, start, .. }) = reader.reached.get(reader.current) {
         reader.text = start;
-        reader.function(id)?;
-        next += 1;
+        reader.function(id).map_err(|error| reader.as_the_user_wrote_it(error))?;
+        reader.current += 1;
     }
+    reader.declare_host_filled();
     if reader.builder.sees_waves {
         for (id, size) in reader.wave_sizes {
             reader.module.functions[id].kernel.iter_mut().for_each(|kernel| kernel.options.wave_size = Some(size));
@@ -83,6 +95,16 @@ pub fn refuse_bitcode(name: &str, bytes: &[u8]) -> Result<()> {
 /// A module may grow to this many values, and one more for each byte of its text.
 const SPARE_VALUES: usize = 1 << 20;
 
+/// A function that has been read, or will be.
+#[derive(Clone, Copy)]
+struct Reached<'a> {
+    id: FuncId,
+    name: Name<'a>,
+    start: Cursor<'a>,
+    /// The first call of it: the caller's place in `Reader::reached`, and the call's in the text.
+    caller: Option<(usize, Pos)>,
+}
+
 struct Reader<'a> {
     text: Cursor<'a>,
     outline: outline::Outline<'a>,
@@ -94,11 +116,14 @@ struct Reader<'a> {
     control: control::Control<'a>,
     named_types: FxHashMap<Name<'a>, Ty>,
     /// The attribute groups that have been read.
-    settings: FxHashMap<Name<'a>, attributes::Settings<'a>>,
+    settings: FxHashMap<Name<'a>, settings::Settings<'a>>,
     /// The functions of `std:half` that are in the module.
     linked: FxHashMap<Name<'a>, FuncId>,
-    /// Every function that has an id, and where it starts.
-    unread: Vec<(FuncId, Cursor<'a>)>,
+    /// Every function that has an id, and the place among them of the one being read.
+    reached: Vec<Reached<'a>>,
+    current: usize,
+    /// What the triple, or else the first function that names a GPU, is for.
+    family: Option<Family>,
     /// The wave size that each kernel was compiled for. It binds only if the module can tell.
     wave_sizes: Vec<(FuncId, u32)>,
     /// How deep the type or constant being read lies in others.

@@ -1,10 +1,12 @@
 //! The first pass: where each top-level entity starts. It passes over bodies and metadata without reading them.
 
-use amdc_ir::{Error, FuncId, GlobalId, Result};
-use memchr::{memchr, memmem};
+use amdc_ir::{FuncId, GlobalId, Result};
+use memchr::memchr;
 use rustc_hash::FxHashMap;
 
 use super::cursor::{Cursor, Name};
+use super::target::{self, Subarchitecture};
+use crate::layout::Layout;
 
 /// A function or a variable.
 #[derive(Clone, Copy)]
@@ -21,19 +23,23 @@ pub(super) struct Outline<'a> {
     pub types: FxHashMap<Name<'a>, Cursor<'a>>,
     pub attributes: FxHashMap<Name<'a>, Cursor<'a>>,
     pub metadata: FxHashMap<Name<'a>, Cursor<'a>>,
+    pub subarchitecture: Option<Subarchitecture>,
+    pub layout: Option<Box<Layout>>,
+    /// The variables that are `externally_initialized`.
+    pub host_filled: Vec<Name<'a>>,
     /// Each function, and whether it is a kernel.
     functions: Vec<(Name<'a>, bool)>,
 }
 
 impl<'a> Outline<'a> {
     pub fn of(mut text: Cursor<'a>) -> Result<Outline<'a>> {
-        let mut outline = Outline::default();
+        let (mut outline, whole) = (Outline::default(), text.rest());
         while !text.rest().is_empty() {
             let start = text;
             match text.peek() {
                 b'!' => {
                     outline.metadata.insert(defined(&mut text, b'!')?, text);
-                    text.skip_line();
+                    text.skip_node_definition();
                 }
                 b'%' => {
                     let name = defined(&mut text, b'%')?;
@@ -43,6 +49,8 @@ impl<'a> Outline<'a> {
                 }
                 b'@' => {
                     let name = defined(&mut text, b'@')?;
+                    refuse_constructors(name, text)?;
+                    outline.host_filled.extend(is_host_filled(text).then_some(name));
                     outline.add(name, Symbol::Variable { start: text, id: None }, start)?;
                     text.skip_statement();
                 }
@@ -55,9 +63,13 @@ impl<'a> Outline<'a> {
                     }
                     b"target" if text.eat_word(b"triple") => {
                         text.expect(b'=')?;
-                        check_triple(&mut text)?;
+                        outline.subarchitecture = target::triple(&mut text)?;
                     }
-                    b"declare" | b"target" | b"source_filename" | b"uselistorder" | b"uselistorder_bb" => {
+                    b"target" if text.eat_word(b"datalayout") => {
+                        text.expect(b'=')?;
+                        outline.layout = target::data_layout(&mut text, whole)?;
+                    }
+                    b"declare" | b"source_filename" | b"uselistorder" | b"uselistorder_bb" => {
                         text.skip_statement();
                     }
                     b"module" => return start.refuse("inline assembly is not supported"),
@@ -83,6 +95,10 @@ impl<'a> Outline<'a> {
         let place = *text;
         let name = text.name(b'@')?;
         text.skip_brackets(b'(', b')')?;
+        // Metadata may be written out before the body.
+        while memchr(b'{', text.rest()).is_some_and(|brace| text.rest()[..brace].ends_with(b"!")) {
+            text.skip_brackets(b'{', b'}')?;
+        }
         text.skip_brackets(b'{', b'}')?;
         self.functions.push((name, is_kernel));
         self.add(name, Symbol::Function { start, bytes: start.rest().len() - text.rest().len(), id: None }, place)
@@ -102,13 +118,28 @@ fn defined<'a>(text: &mut Cursor<'a>, sigil: u8) -> Result<Name<'a>> {
     Ok(name)
 }
 
-fn check_triple(text: &mut Cursor) -> Result<()> {
-    let pos = text.pos();
-    let triple = text.string()?;
-    let other_system = [b"mesa3d", b"amdpal"].iter().any(|system| memmem::find(triple, *system).is_some());
-    if triple.is_empty() || (triple.starts_with(b"amdgcn") && !other_system) {
+/// Nothing would run the functions that these lists name.
+fn refuse_constructors(name: Name, mut text: Cursor) -> Result<()> {
+    let start = text;
+    if !matches!(name, Name::Text(b"llvm.global_ctors" | b"llvm.global_dtors")) {
         return Ok(());
     }
-    let error = Error::new(pos, format!("this IR is for `{}`, not for AMD GPUs under HSA", triple.escape_ascii()));
-    Err(error.with_help("compile its source again with `-target amdgcn-amd-amdhsa`"))
+    while text.peek() != b'[' {
+        text.skip_attribute()?;
+    }
+    if text.eat(b'[') && text.number()? == 0 {
+        return Ok(());
+    }
+    start.refuse("constructors and destructors of variables on the device are not supported")
+}
+
+fn is_host_filled(mut text: Cursor) -> bool {
+    loop {
+        match text.peek_word() {
+            b"externally_initialized" => return true,
+            b"global" | b"constant" | b"alias" | b"ifunc" => return false,
+            _ if text.skip_attribute().is_err() => return false,
+            _ => {}
+        }
+    }
 }

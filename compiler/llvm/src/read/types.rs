@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::Reader;
 use super::cursor::decimal;
-use crate::types::{BUFFER_SPACE, MAX_DEPTH, MAX_MEMBERS, SPACES, Shape, Ty};
+use crate::types::{BUFFER_POINTER_SPACE, BUFFER_SPACE, MAX_DEPTH, MAX_MEMBERS, SPACES, Shape, Ty};
 
 const FLAT: Ty = Ty::Plain(Type::ptr(Space::Flat));
 
@@ -18,7 +18,8 @@ fn named(word: &[u8]) -> Option<Ty> {
         b"bfloat" => Ty::Plain(Type::BF16),
         b"float" => Ty::Plain(Type::F32),
         b"double" => Ty::Plain(Type::F64),
-        [b'i', digits @ ..] => Ty::int(decimal(digits)?)?,
+        // A code generator takes the byte types for integers.
+        [b'i' | b'b', digits @ ..] => Ty::int(decimal(digits)?)?,
         _ => return None,
     })
 }
@@ -67,7 +68,14 @@ impl Reader<'_> {
     pub(super) fn at_type(&self) -> bool {
         usual_scalar(self.text.rest()).is_some()
             || match self.text.peek_word() {
-                [] | [b'i', b'0'..=b'9', ..] | b"fp128" | b"x86_fp80" | b"token" | b"target" => true,
+                []
+                | [b'i' | b'b', b'0'..=b'9', ..]
+                | b"fp128"
+                | b"ppc_fp128"
+                | b"metadata"
+                | b"x86_fp80"
+                | b"token"
+                | b"target" => true,
                 word => named(word).is_some(),
             }
     }
@@ -143,11 +151,19 @@ impl Reader<'_> {
             return Ok(FLAT);
         }
         self.text.expect(b'(')?;
-        let number = self.text.number()?;
+        let number = match self.text.rest() {
+            // The spaces of the stack, of variables and of code.
+            [b'"', letter @ (b'A' | b'G' | b'P'), b'"', ..] => {
+                self.text.advance(3);
+                if *letter == b'A' { 5 } else { u64::from(*letter == b'G') }
+            }
+            _ => self.text.number()?,
+        };
         self.text.expect(b')')?;
         match SPACES.iter().find(|(known, _)| *known == number) {
             Some(&(_, space)) => Ok(Ty::Plain(Type::ptr(space))),
             None if number == BUFFER_SPACE => Ok(Ty::Plain(Type::BUFFER)),
+            None if number == BUFFER_POINTER_SPACE => Ok(self.builder.types.buffer_pointer()),
             None => start.refuse(format!("address space {number} is not supported")),
         }
     }
@@ -185,6 +201,9 @@ impl Reader<'_> {
         } else {
             if !angled {
                 self.text.expect(b'[')?;
+            }
+            if self.text.peek_word() == b"vscale" {
+                return start.refuse("scalable vectors are not supported");
             }
             let count = self.text.number()?;
             self.text.expect_word(b"x")?;

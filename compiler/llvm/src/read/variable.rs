@@ -2,15 +2,50 @@
 
 use amdc_ir::{Contents, Error, Global, GlobalId, Op, Result, Space, Type, Value};
 
-use super::Reader;
-use super::cursor::Name;
+use super::attributes::unsupported;
+use super::cursor::{Cursor, Name};
 use super::outline::Symbol;
-use crate::types::Ty;
+use super::{Reader, dropped};
+use crate::types::{MAX_DEPTH, Ty};
 
 /// The most constant data in a module.
 const MAX_DATA_BYTES: u64 = 64 << 20;
 
-impl Reader<'_> {
+/// Where the type of an alias starts, if the definition at `text` is one.
+fn as_alias(mut text: Cursor) -> Option<Cursor> {
+    while text.keyword(|word| dropped::is_linking(word).then_some(())).is_some() {}
+    text.eat_word(b"alias").then_some(text)
+}
+
+impl<'a> Reader<'a> {
+    /// The name that `name` stands for in the end, if it is an alias of a function.
+    pub(super) fn aliased_function(&mut self, mut name: Name<'a>) -> Result<Name<'a>> {
+        for _ in 0..MAX_DEPTH {
+            let Some(&Symbol::Variable { start, .. }) = self.outline.symbols.get(&name) else { return Ok(name) };
+            let Some(place) = as_alias(start) else { break };
+            name = self.visit(place, |reader| {
+                reader.any_type()?;
+                reader.text.skip_arguments()?;
+                reader.text.expect(b',')?;
+                reader.sized_type()?;
+                reader.text.name(b'@')
+            })?;
+        }
+        self.builder.refuse(format!("`@{}` is called, but is not a function", name.spelled()))
+    }
+
+    /// Reads all after `alias`, as a pointer of type `ty`.
+    fn aliased_address(&mut self, ty: Ty) -> Result<Value> {
+        self.any_type()?;
+        self.text.skip_arguments()?;
+        self.text.expect(b',')?;
+        // An expression comes without its type.
+        if self.at_type() {
+            self.expect_type(ty)?;
+        }
+        self.constant(ty)
+    }
+
     /// Reads `@name` as a pointer of type `ty`.
     pub(super) fn variable_address(&mut self, ty: Ty) -> Result<Value> {
         let place = self.text;
@@ -18,6 +53,15 @@ impl Reader<'_> {
         let id = match self.outline.symbols.get(&name) {
             Some(&Symbol::Variable { id: Some(id), .. }) => id,
             Some(&Symbol::Variable { start, id: None }) => {
+                if let Some(alias) = as_alias(start) {
+                    return self.visit(alias, |reader| reader.aliased_address(ty));
+                }
+                // Nothing is linked in later, so a weak declaration stays without an address.
+                if start.peek_word() == b"extern_weak"
+                    && matches!(ty, Ty::Plain(pointer) if pointer.space().is_some() && pointer.bits() == 64)
+                {
+                    return Ok(self.builder.zero(ty));
+                }
                 let id = self.visit(start, |reader| reader.variable(name))?;
                 self.outline.symbols.insert(name, Symbol::Variable { start, id: Some(id) });
                 id
@@ -37,18 +81,29 @@ impl Reader<'_> {
         }
     }
 
+    /// The host may fill a constant that no kernel reads, so each gets its symbol.
+    pub(super) fn declare_host_filled(&mut self) {
+        for name in std::mem::take(&mut self.outline.host_filled) {
+            if let Some(&Symbol::Variable { start, id: None }) = self.outline.symbols.get(&name) {
+                // What no kernel uses causes no error: the host is told of the missing symbol if it asks.
+                _ = self.visit(start, |reader| reader.variable(name));
+            }
+        }
+    }
+
     fn variable(&mut self, name: Name) -> Result<GlobalId> {
         let (start, name) = (self.text, name.spelled());
-        let (mut space, mut external) = (Some(Space::Flat), false);
+        let (mut space, mut external, mut internal, mut host_filled) = (Some(Space::Flat), false, false, false);
         let is_constant = loop {
             match self.text.peek_word() {
                 b"addrspace" => space = self.pointer_type()?.space(),
                 b"global" | b"constant" => break self.text.word() == b"constant",
-                b"alias" | b"ifunc" => return self.text.refuse("aliases are not supported"),
-                word => {
+                word if word == b"extern_weak" || word == b"externally_initialized" || dropped::is_linking(word) => {
                     external |= matches!(word, b"external" | b"extern_weak");
-                    self.text.skip_attribute()?;
+                    internal |= matches!(word, b"internal" | b"private");
+                    host_filled |= self.text.word() == b"externally_initialized";
                 }
+                _ => return unsupported(self.text),
             }
         };
         let ty = self.sized_type()?;
@@ -61,21 +116,28 @@ impl Reader<'_> {
                 Contents::Lds(u32::try_from(bytes).or_else(|_| start.refuse("this is more than 4 GiB of LDS"))?)
             }
             _ if external => return start.refuse(format!("`@{name}` is declared but not defined")),
-            _ if is_constant || space == Some(Space::Constant) => Contents::Data(self.data(ty)?),
+            _ if is_constant || space == Some(Space::Constant) => {
+                // Kernels cannot write the constant address space, but the host can write a `global` there that it sees.
+                let may_change = host_filled || !(is_constant || internal);
+                if may_change { Contents::Extern(self.data(ty)?) } else { Contents::Data(self.data(ty)?) }
+            }
             _ => {
                 let error = Error::new(start.pos(), format!("`@{name}` is a writable global, which is not supported"));
                 return Err(error.with_help("make it constant, or pass the kernel a buffer"));
             }
         };
         let mut align = self.builder.types.align(ty) as u32;
-        while self.text.eat_operand_comma() {
+        while self.text.eat(b',') {
             if self.text.eat_word(b"align") {
                 align = self.text.alignment()?;
+            } else if self.text.is_at(b"!absolute_symbol") {
+                return self.text.refuse(format!("`@{name}` cannot be given a fixed address"));
+            } else if self.text.peek() == b'!' {
+                self.attachment(&mut Default::default())?;
+            } else if dropped::is_linking(self.text.peek_word()) {
+                self.skip_linking()?;
             } else {
-                self.text.skip_attribute()?;
-                if self.text.peek() == b'"' {
-                    self.text.string()?;
-                }
+                return unsupported(self.text);
             }
         }
         Ok(self.module.globals.push(Global { name, pos: start.pos(), align, contents }))

@@ -17,15 +17,14 @@ fn instructions_are_refused_with_place_and_cause() {
         ("call void @f(ptr %p, i32 %n)", "2:1: this call of `f` is recursive"),
         ("call void @llvm.amdgcn.unheard.of()", "2:11: the intrinsic `llvm.amdgcn.unheard.of` is not supported"),
         ("call i64 @llvm.ctpop.i64(i32 %n)", "2:10: the intrinsic `llvm.ctpop.i64` is not supported, or not with"),
-        ("call float @llvm.amdgcn.mfma.f32.4x4x1f32(float 0.0)", "2:1: matrix instructions"),
-        ("call double @llvm.exp.f64(double 1.0)", "2:1: this function is not supported on `double`"),
+        ("call float @llvm.amdgcn.mfma.f32.4x4x1f32(float 0.0)", "2:12: matrix instructions"),
+        ("call double @llvm.sin.f64(double 1.0)", "2:1: this function is not supported on `double`"),
         ("add i32 %n, %m", "2:13: `%m` is not defined"),
         ("add i64 %n, 1", "2:9: `%n` is used with a type"),
         ("%n = add i32 1, 1", "2:1: `%n` is defined twice"),
         ("add i32 %x, 1  %x = add i32 1, 1", "2:1: a value is used here that is not defined on every path"),
         ("fadd fp128 0xL0, 0xL0", "2:6: the type `fp128` is not supported"),
-        ("load i32, ptr addrspace(7) null", "2:15: address space 7"),
-        ("alloca i8, i32 %n", "2:1: a stack object must have a constant size"),
+        ("load i32, ptr addrspace(9) null", "2:15: address space 9"),
         ("load [2000 x i8], ptr %p", "2:1: a struct or array that is a value may have at most 1024 members"),
         ("load atomic i32, ptr %p acquire, align 2", "2:1: an atomic access"),
         ("fence syncscope(\"block\") acquire", "2:17: `block` is not a sync scope"),
@@ -36,7 +35,17 @@ fn instructions_are_refused_with_place_and_cause() {
             "switch i32 %n, label %b [ i32 1, label %b i32 1, label %b ]  b:",
             "2:1: this `switch` has the same case twice",
         ),
-        ("udiv i128 1, 1", "2:1: `udiv` is not supported on integers of more than 64 bits"),
+        ("call i32 asm \"\", \"={exec}\"()", "2:18: inline assembly cannot name a register"),
+        ("call void @llvm.trap() [ \"deopt\"() ]", "2:26: the operand bundle `deopt`"),
+        ("call token @llvm.experimental.convergence.anchor()", "2:6: convergence tokens"),
+        ("call i32 @printf(ptr %p)", "2:10: `printf` is not supported"),
+        ("call float @llvm.amdgcn.image.sample.2d.f32()", "2:12: reads of an image or a texture through a sampler"),
+        ("call void @llvm.amdgcn.s.setreg(i32 2049, i32 1)", "2:1: `s.setreg` can only set the modes"),
+        ("call void @llvm.amdgcn.s.setreg(i32 1473, i32 1)", "2:1: only a kernel can set the mode register"),
+        ("call float @llvm.amdgcn.cvt.f32.fp8(i32 %n, i32 0)", "2:1: floats of 8 bits differ between GPUs"),
+        ("fadd float f0x3C00, 1.0", "2:12: expected a value"),
+        ("fadd float +snan(0x0), 1.0", "2:12: expected a value"),
+        ("/* add", "2:1: this comment never ends"),
         ("jump", "2:1: expected an instruction, found `jump`"),
     ];
     for (instruction, cause) in cases {
@@ -61,6 +70,54 @@ fn modules_are_refused_with_place_and_cause() {
     refused(old, "before version 5");
     let bitcode = amdc_llvm::refuse_bitcode("k.bc", b"BC\xc0\xde\x35\x14").unwrap_err();
     assert!(bitcode.message().contains("k.bc is LLVM bitcode") && bitcode.help().unwrap().contains("llvm-dis"));
+}
+
+#[test]
+fn what_may_change_meaning_is_not_passed_over() {
+    let kernel = |attributes: &str| format!("define amdgpu_kernel void @k() {attributes} {{ ret void }}");
+    refused(&kernel("naked"), "1:32: `naked` is not supported");
+    refused(&kernel("unheard_of"), "1:32: `unheard_of` is not supported: it is not known");
+    refused(&kernel("prologue i8 144"), "1:32: `prologue` is not supported");
+    refused(&kernel(r#""denormal-fp-math"="positive-zero""#), "keep the sign of a denormal");
+    refused(&kernel("denormal_fpenv(float: sometimes)"), "1:54: this `denormal_fpenv` is not supported");
+    refused(&kernel(r#""amdgpu-lds-size"="64""#), "already laid out");
+    refused(&kernel(r#""amdgpu-flat-work-group-size"="many""#), "it needs a number");
+    read(&kernel(r#""unheard-of"="1" "amdgpu-lds-size"="0" section ".text" align 256 !unheard.of !{}"#));
+    refused("define void @f(ptr inalloca(i32) %p) { ret void }", "1:20: `inalloca`");
+    refused("define void @f(ptr unheard_of %p) { ret void }", "1:20: `unheard_of`");
+    refused("define unheard_of i32 @f() { ret i32 0 }", "1:8: `unheard_of`");
+    refused(
+        "define void @f() { call void @llvm.trap() #0  ret void }\nattributes #0 = { returns_twice }",
+        "2:19: `returns_twice`",
+    );
+    refused("target datalayout = \"E-i64:64\"", "1:21: `E` in the data layout");
+    refused("target datalayout = \"e-p:32:32\"", "address space 0 64 bits");
+    refused("target datalayout = \"e-q8\"", "`q8` in the data layout");
+    refused("target triple = \"amdgpu11.00-amd-amdpal\"", "not for AMD GPUs under HSA");
+    refused("@llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] zeroinitializer", "constructors");
+    let using =
+        |variable: &str| format!("@v = {variable}\ndefine void @f() {{ load i8, ptr addrspace(3) @v  ret void }}");
+    refused(&using("thread_local addrspace(3) global i8 poison"), "1:6: `thread_local`");
+    refused(&using("addrspace(3) global i8 poison, !absolute_symbol !0"), "cannot be given a fixed address");
+    refused(&using("alias i8, ptr addrspace(3) @v"), "nest at most");
+    let late = "define amdgpu_kernel void @k(half %x) { fadd half %x, %x
+        call void @llvm.amdgcn.s.setreg(i32 1473, i32 1)  ret void }";
+    refused(late, "2:9: a kernel can change the mode register only at its start");
+}
+
+#[test]
+fn an_error_in_a_library_is_put_at_the_call() {
+    let calling = |library: &str| {
+        format!(
+            "define amdgpu_kernel void @_Z4stepPf() {{ call void @_ZN4grid3logEv()  ret void }}
+            define void @_ZN4grid3logEv() {{ call void @{library}()  ret void }}
+            define void @{library}() {{ call void @llvm.amdgcn.unheard.of()  ret void }}"
+        )
+    };
+    let printf = "2:55: `printf` is not supported in a kernel; `step` comes to this by calling `grid::log`";
+    refused(&calling("__ockl_printf_begin"), printf);
+    refused(&calling("__ockl_grid_sync"), "2:55: the intrinsic");
+    refused(&calling("own"), "`step` comes to this by calling `grid::log`, which calls `own`");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Kernels' arguments and attributes, and the ways in which front ends write them.
 
-use amdc_ir::{Kernel, Passing};
+use amdc_ir::{Contents, Denormals, HiddenArgument, Kernel, Op, Passing, Scope};
 
 use crate::support::{launch, read};
 
@@ -51,6 +51,71 @@ fn a_default_wave_size_binds_only_code_that_can_tell() {
     assert_eq!(size("gfx1100", "+wavefrontsize64", ""), Some(64));
     assert_eq!(size("gfx1100", "+wavefrontsize32", ballot), Some(32));
     assert_eq!(size("gfx906", "", ballot), Some(64));
+}
+
+#[test]
+fn the_triple_and_the_module_flags_name_the_target() {
+    let target = |triple: &str| {
+        let flags = "!llvm.module.flags = !{\n!0\n}\n!0 = !{i32 1,\n!\"amdgpu.xnack\", i32 0}\n";
+        read(&format!("target triple = \"{triple}-amd-amdhsa\"\n{flags}define amdgpu_kernel void @k() {{ ret void }}"))
+            .target
+    };
+    assert_eq!(target("amdgpu9.0a").as_deref(), Some("gfx90a:xnack-"));
+    assert_eq!(target("amdgpu12.01").as_deref(), Some("gfx1201"));
+    assert_eq!(["amdgpu10.3", "amdgpu11", "amdgpu", "amdgcn"].map(target), [None, None, None, None]);
+}
+
+#[test]
+fn denormal_modes_in_both_spellings() {
+    use Denormals::{Flush, FlushInputs, FlushOutputs, Keep};
+    let cases = [
+        (r#""denormal-fp-math"="preserve-sign""#, [Flush, Flush]),
+        (r#""denormal-fp-math-f32"="ieee" "denormal-fp-math"="preserve-sign,ieee""#, [Keep, FlushOutputs]),
+        ("denormal_fpenv(ieee|preservesign)", [FlushInputs, FlushInputs]),
+        ("denormal_fpenv(preservesign, float: preservesign|ieee)", [FlushOutputs, Flush]),
+        ("denormal_fpenv(dynamic, float: preservesign)", [Flush, Keep]),
+    ];
+    for (attributes, expected) in cases {
+        let options = kernel(&format!("define amdgpu_kernel void @k() {attributes} {{ ret void }}")).options;
+        let mode = amdc_ir::FloatMode::default().with(&options);
+        assert_eq!([mode.f32, mode.f16_f64], expected, "{attributes}");
+    }
+}
+
+#[test]
+fn cache_policies_have_the_bits_of_their_generation() {
+    let cases = [
+        ("gfx90a", 1, Some(Scope::Agent), false),
+        ("gfx1100", 2, None, true),
+        ("gfx942", 3, Some(Scope::Workgroup), true),
+        ("gfx942", 17, Some(Scope::System), false),
+        ("gfx1201", 1, None, true),
+        ("gfx1201", 2, None, false),
+        ("gfx1201", 16, Some(Scope::Agent), false),
+        ("gfx1201", 24, Some(Scope::System), false),
+        ("", 24, Some(Scope::System), false),
+    ];
+    for (gpu, bits, scope, streams) in cases {
+        let module = read(&format!(
+            "define amdgpu_kernel void @k(ptr addrspace(8) %b) \"target-cpu\"=\"{gpu}\" {{
+              call i32 @llvm.amdgcn.raw.ptr.buffer.load(ptr addrspace(8) %b, i32 0, i32 0, i32 {bits})  ret void }}"
+        ));
+        let mut nodes = module.kernels().next().unwrap().1.values.values();
+        let access =
+            nodes.find_map(|node| if let Op::BufferLoad(access) = node.op { Some(access) } else { None }).unwrap();
+        assert_eq!((access.coherent, access.nontemporal, access.volatile), (scope, streams, false), "{gpu} {bits}");
+    }
+}
+
+#[test]
+fn what_the_host_sets_up() {
+    let text = r#"@unused = addrspace(4) externally_initialized constant i8 7
+        @old = addrspace(4) global i8 8
+        define amdgpu_kernel void @k() "amdgpu-no-heap-ptr" #0 { load i8, ptr addrspace(4) @old  ret void }
+        attributes #0 = { "amdgpu-no-hostcall-ptr" }"#;
+    assert_eq!(kernel(text).never_reads, [HiddenArgument::Hostcall, HiddenArgument::Heap]);
+    let contents: Vec<Contents> = read(text).globals.values().map(|global| global.contents.clone()).collect();
+    assert_eq!(contents, [Contents::Extern(vec![8]), Contents::Extern(vec![7])]);
 }
 
 const LOOSE: &str = "define amdgpu_kernel void @k(float* noalias align 32 %data) #0

@@ -6,5 +6,7 @@ mod floats;
 mod integers;
 mod kernels;
 mod memory;
+mod small_floats;
 mod support;
 mod waves;
+mod wide;
