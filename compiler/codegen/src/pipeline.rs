@@ -138,6 +138,7 @@ impl Compiler {
         observer.after(Pass::Select, kernel);
         combine::combine(kernel, selection, &mut dead_code.uses, &shape.layout, mode.target);
         observer.after(Pass::Combine, kernel);
+        mask::reserve_tags(kernel, &shape);
         scheduler.run(kernel, mode);
         observer.after(Pass::Schedule, kernel);
         allocator.vectors(kernel, mode)?;

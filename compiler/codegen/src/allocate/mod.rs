@@ -84,6 +84,9 @@ impl Allocator {
             Some(top) => (top, top + above_top(kernel, file), None),
             None => self.spill(kernel, mode, file, size)?,
         };
+        if bank == Bank::Vector {
+            kernel.first_wave_temp = top;
+        }
         rewrite::rewrite(kernel, file, &mut self.problem, top, self.validate);
         if let Some(mut original) = original {
             original.scratch_bytes = kernel.scratch_bytes;

@@ -6,6 +6,7 @@
 
 mod gathered;
 mod route;
+mod tags;
 
 use amdc_isa::{self as isa, Op, WaveSize};
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
@@ -15,6 +16,7 @@ use crate::mir::{Bank, Block, BlockData, Inst, InstId, Kernel, Kind, Operand, Re
 use crate::shape::Shape;
 use gathered::{Gathered, List};
 use route::{Rejoin, Route};
+pub use tags::reserve_tags;
 
 /// `uses` counts the readers of each lane mask.
 #[inline(never)]
@@ -22,7 +24,7 @@ pub fn insert_masks(kernel: &mut Kernel, shape: &mut Shape, uses: &SecondaryMap<
     if !shape.diverges.values().any(|&diverges| diverges) {
         return;
     }
-    let route = Route::new(kernel, shape);
+    let route = Route::new(kernel, shape, tags::are_reserved(shape));
     let lane_blocks = std::mem::take(&mut kernel.blocks);
     kernel.blocks = PrimaryMap::with_capacity(2 * lane_blocks.len());
     let mut masker = Masker {
@@ -90,7 +92,9 @@ impl Masker<'_> {
         self.states[block].start = Some(self.current);
         self.states[block].lanes = step.same_lanes_as.and_then(|earlier| self.states[earlier].lanes);
         match step.rejoin {
+            Rejoin::Nobody if block.index() == 0 && self.route.has_tags => self.clear_all_tags(),
             Rejoin::Nobody => {}
+            Rejoin::Tagged(tag) => self.wake(tag, step.is_entered_directly, loop_depth > 0),
             Rejoin::All(earlier) => _ = self.emit(MOV, self.exec, &[self.lanes_of(earlier)]),
             Rejoin::Remainder(branch) => {
                 let (mask, is_set) = self.states[block].condition.expect("the branch came first");
@@ -175,6 +179,7 @@ impl Masker<'_> {
             (Terminator::Jump(target, args), Some(next)) => {
                 if target != next {
                     self.gather(target, |masker| masker.exec);
+                    self.tag_active_lanes(target);
                     self.clear_foreign_lanes(next);
                 }
                 self.jump_to(next, args);
@@ -206,6 +211,7 @@ impl Masker<'_> {
                 _ => masker.compute(if is_set { AND } else { AND_NOT }, &[masker.exec, mask]),
             });
         }
+        self.tag_lanes(mask, successors, next);
         let must_save = self.must_save(block);
         let goes_on = successors.iter().position(|&successor| successor == next);
         let narrows = goes_on.filter(|_| !matches!(self.route[next].rejoin, Rejoin::All(_)));
@@ -257,7 +263,7 @@ impl Masker<'_> {
 
     /// The active lanes are bound elsewhere, and `next` may add its own to them.
     fn clear_foreign_lanes(&mut self, next: Block) {
-        if self.route[next].rejoin == Rejoin::Gathered && self.route[next].is_entered_directly {
+        if self.route[next].rejoin.collects() && self.route[next].is_entered_directly {
             self.emit(MOV, self.exec, &[NO_LANES]);
         }
     }
@@ -333,5 +339,6 @@ const OR: MaskOp = [Op::s_or_b32, Op::s_or_b64];
 const AND: MaskOp = [Op::s_and_b32, Op::s_and_b64];
 const AND_NOT: MaskOp = [Op::s_and_not1_b32, Op::s_and_not1_b64];
 const AND_SAVE: MaskOp = [Op::s_and_saveexec_b32, Op::s_and_saveexec_b64];
+const OR_SAVE: MaskOp = [Op::s_or_saveexec_b32, Op::s_or_saveexec_b64];
 const AND_NOT_SAVE: MaskOp = [Op::s_and_not0_saveexec_b32, Op::s_and_not0_saveexec_b64];
 const NO_LANES: Operand = Operand::Fixed(isa::Operand::Int(0));

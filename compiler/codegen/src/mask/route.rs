@@ -4,6 +4,7 @@ use amdc_isa::Unit;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::{SmallVec, smallvec};
 
+use super::tags::MOST_MASKS;
 use crate::mir::{Block, Kernel, Regs, Terminator};
 use crate::shape::{Layout, Shape};
 
@@ -22,6 +23,15 @@ pub enum Rejoin {
     Remainder(Block),
     /// Each edge that leads here adds its lanes to a mask.
     Gathered,
+    /// Each edge that leads here gives its lanes this [tag](super::tags).
+    Tagged(u32),
+}
+
+impl Rejoin {
+    /// Whether each edge that leads here says which lanes take it.
+    pub fn collects(self) -> bool {
+        matches!(self, Rejoin::Gathered | Rejoin::Tagged(_))
+    }
 }
 
 /// The plan for one block.
@@ -49,6 +59,7 @@ pub struct Step {
 pub struct Route {
     steps: SecondaryMap<Block, Step>,
     gathered_exits: SecondaryMap<Block, SmallVec<[Block; 2]>>,
+    pub has_tags: bool,
 }
 
 impl std::ops::Index<Block> for Route {
@@ -60,13 +71,20 @@ impl std::ops::Index<Block> for Route {
 }
 
 impl Route {
-    pub fn new(kernel: &mut Kernel, shape: &mut Shape) -> Route {
-        let mut route =
-            Route { steps: SecondaryMap::with_capacity(kernel.blocks.len()), gathered_exits: SecondaryMap::new() };
+    pub fn new(kernel: &mut Kernel, shape: &mut Shape, may_tag: bool) -> Route {
+        let mut route = Route {
+            steps: SecondaryMap::with_capacity(kernel.blocks.len()),
+            gathered_exits: SecondaryMap::new(),
+            has_tags: false,
+        };
         route.steps.resize(kernel.blocks.len());
         route.drop_empty_edges(kernel, shape);
         route.walk(shape);
         route.choose_rejoins(shape);
+        if may_tag {
+            route.choose_tags(shape);
+        }
+        route.plan_masks(shape);
         route.drop_needless_skips(kernel, shape);
         route
     }
@@ -131,7 +149,7 @@ impl Route {
             overtaking.extend(layout[before].successors.iter().max().map(|&farthest| (before, farthest)));
             while overtaking.pop_if(|&mut (_, farthest)| farthest <= block).is_some() {}
             let dominator = place.dominator;
-            let origin = layout.loops_left(dominator, block).last().map_or(dominator, Layout::preheader);
+            let origin = waiting.outermost_left(layout, dominator, block).map_or(dominator, Layout::preheader);
             let all_arrive = overtaking.last().is_none_or(|&(from, _)| from < origin);
             let step = &mut self.steps[block];
             step.same_lanes_as = match place.latch {
@@ -149,17 +167,43 @@ impl Route {
             if matches!(step.rejoin, Rejoin::Nobody | Rejoin::All(_)) {
                 step.skip_on_entry = None;
             }
-            if let Rejoin::All(earlier) | Rejoin::Remainder(earlier) = step.rejoin {
-                self.steps[earlier].saves_lanes = true;
+        }
+    }
+
+    /// Wherever too many blocks would have masks of their own, the farthest gets a tag instead.
+    fn choose_tags(&mut self, shape: &Shape) {
+        let masked =
+            self.steps.iter().filter(|(_, step)| matches!(step.rejoin, Rejoin::Remainder(_) | Rejoin::Gathered));
+        let mut waits: Vec<_> = masked.map(|(block, _)| (shape.waiting.since(block), block)).collect();
+        waits.sort_unstable();
+        let (mut open, mut tags) = (Vec::new(), 0);
+        for (since, block) in waits {
+            open.retain(|&end| Some(end) > since);
+            open.insert(open.partition_point(|&end| end < block), block);
+            if let Some(&farthest) = open.get(MOST_MASKS) {
+                tags += 1;
+                self.steps[farthest].rejoin = Rejoin::Tagged(tags);
+                open.pop();
             }
         }
-        for header in layout.places.keys().filter(|&block| waiting.is_divergent_loop(block)) {
-            let exits = &mut self.gathered_exits[header];
-            exits.extend(
-                waiting.exits(header).iter().copied().filter(|&exit| self.steps[exit].rejoin == Rejoin::Gathered),
-            );
-            exits.sort_unstable();
-            exits.dedup();
+        self.has_tags = tags > 0;
+    }
+
+    /// Finds the blocks that must save their lanes, and the masks that loops must carry round.
+    fn plan_masks(&mut self, shape: &Shape) {
+        for (block, place) in &shape.layout.places {
+            if let Rejoin::All(earlier) | Rejoin::Remainder(earlier) = self.steps[block].rejoin {
+                self.steps[earlier].saves_lanes = true;
+            }
+            for &exit in place.successors.iter().filter(|&&exit| self.steps[exit].rejoin == Rejoin::Gathered) {
+                for header in shape.layout.loops_left(block, exit) {
+                    let Err(index) = self.gathered_exits[header].binary_search(&exit) else { break };
+                    self.gathered_exits[header].insert(index, exit);
+                }
+            }
+        }
+        for (header, exits) in self.gathered_exits.iter_mut() {
+            exits.retain(|_| shape.waiting.is_divergent_loop(header));
         }
     }
 

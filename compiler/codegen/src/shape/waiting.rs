@@ -20,18 +20,26 @@ pub struct Waiting {
     since: SecondaryMap<Block, PackedOption<Block>>,
     /// By header: whether lanes may leave the loop in different iterations.
     divergent_loops: SecondaryMap<Block, bool>,
-    /// By header: where lanes that leave the loop go.
+    /// By header: where lanes go that leave this loop, and none around it.
     exits: SecondaryMap<Block, SmallVec<[Block; 4]>>,
+    /// Each loop's depth and header, sorted.
+    headers: SmallVec<[(u32, Block); 4]>,
+    /// The most blocks that were waited at together, in this walk.
+    most_ahead: usize,
 }
 
 impl Waiting {
     pub fn new(layout: &Layout) -> Waiting {
+        let headers = layout.places.iter().filter(|(_, place)| place.latch.is_some());
         let mut waiting = Waiting {
             ahead: BinaryHeap::new(),
             since: SecondaryMap::with_capacity(layout.places.len()),
             divergent_loops: SecondaryMap::new(),
             exits: SecondaryMap::new(),
+            headers: headers.map(|(header, place)| (place.loop_depth, header)).collect(),
+            most_ahead: 0,
         };
+        waiting.headers.sort_unstable();
         waiting.find_exits(layout);
         waiting
     }
@@ -41,20 +49,25 @@ impl Waiting {
         self.exits.clear();
         for (from, place) in layout.places.iter().filter(|(_, place)| place.header.is_some()) {
             for &to in &place.successors {
-                for header in layout.loops_left(from, to) {
-                    if self.exits[header].last() == Some(&to) {
-                        break;
-                    }
+                if let Some(header) = self.outermost_left(layout, from, to) {
                     self.exits[header].push(to);
                 }
             }
         }
     }
 
+    /// The header of the outermost loop that is left on the way from `from` to `to`, which enters none but its own.
+    pub fn outermost_left(&self, layout: &Layout, from: Block, to: Block) -> Option<Block> {
+        let depth = layout[to].loop_depth + 1;
+        (depth <= layout[from].loop_depth)
+            .then(|| self.headers[self.headers.partition_point(|&header| header <= (depth, from)) - 1].1)
+    }
+
     /// Starts a walk at the entry. Loops that were found divergent stay so.
     pub fn restart(&mut self) {
         self.ahead.clear();
         self.since.clear();
+        self.most_ahead = 0;
     }
 
     /// The wave reaches `block`.
@@ -87,7 +100,13 @@ impl Waiting {
         if self.since[target].is_none() {
             self.since[target] = from.into();
             self.ahead.push(Reverse(target));
+            self.most_ahead = self.most_ahead.max(self.ahead.len());
         }
+    }
+
+    /// The most blocks at which lanes may be waiting at one time.
+    pub fn most_ahead(&self) -> usize {
+        self.most_ahead
     }
 
     /// The first block ahead of the wave at which lanes may be waiting.
@@ -111,9 +130,5 @@ impl Waiting {
     /// Notes that lanes may leave the loop in different iterations. Returns whether that is news.
     pub fn mark_divergent_loop(&mut self, header: Block) -> bool {
         !std::mem::replace(&mut self.divergent_loops[header], true)
-    }
-
-    pub fn exits(&self, header: Block) -> &[Block] {
-        &self.exits[header]
     }
 }
