@@ -1,5 +1,5 @@
 ; Triton's conversions to 8 bits: with the mode's overflow bit set, what is too large becomes the largest number.
-; run: k grid=3 in:f32[1 1e9 -1e9] out:u32[0x4040 0x407f 0x40ff] out:u16[0x3c00 0x7bff 0xfbff]
+; run: k grid=4 in:f32[1 1e9 -1e9 inf] out:u32[0x4040 0x407f 0x40ff 0x4080] out:u16[0x3c00 0x7bff 0xfbff 0x7c00]
 ; targets: gfx90a gfx942 gfx1201
 
 target triple = "amdgpu9.42-amd-amdhsa"

@@ -11,6 +11,10 @@ const GET_REALTIME: u64 = 131;
 impl Builder {
     pub(super) fn amdgcn(&mut self, call: Call, values: &[Value]) -> Result<Option<Value>> {
         if call.args.iter().any(|arg| arg.ty.single().is_none()) {
+            if let (b"readfirstlane", &[a]) = (call.name, call.args) {
+                self.sees_waves = true;
+                return Ok(Some(self.each_part(Op::BroadcastFirst, a)));
+            }
             return self.buffer_intrinsic(call);
         }
         let plain = self

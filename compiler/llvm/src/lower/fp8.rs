@@ -139,7 +139,8 @@ impl Builder {
         let overflow = self.int(Type::I32, format.largest + 1);
         let limit = self.select(saturates, format.largest, overflow);
         let code = self.binary(Op::Umin, code, limit);
-        let is_nan = self.icmp(IntCond::Ugt, size, 0x7f80_0000);
+        // In gfx942's formats an infinity is a NaN, even where finite numbers saturate.
+        let is_nan = self.icmp(if format.has_one_zero { IntCond::Uge } else { IntCond::Ugt }, size, 0x7f80_0000);
         let code = self.select(is_nan, if format.has_one_zero { SIGN } else { SIGN - 1 }, code);
         let sign = self.shift(Op::Ushr, bits, 24);
         let sign = self.binary(Op::And, sign, SIGN);

@@ -26,6 +26,8 @@ impl Builder {
             self.amdgcn(Call { name, ..call }, &values)?
         } else if let Some(name) = call.name.strip_prefix(b"vector.reduce.") {
             self.reduce_lanes(Call { name, ..call })?
+        } else if let Some(name) = call.name.strip_prefix(b"vector.") {
+            self.rearranged_lanes(Call { name, ..call })
         } else if let Some(name) = call.name.strip_prefix(b"masked.") {
             self.masked_access(Call { name, ..call })
         } else if is_long(call.result) || call.args.iter().any(|arg| is_long(arg.ty)) {

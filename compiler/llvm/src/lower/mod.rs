@@ -13,6 +13,7 @@ mod double;
 mod fp8;
 mod integer;
 mod intrinsic;
+mod lanes;
 mod masked;
 mod math;
 mod memory;
