@@ -61,7 +61,7 @@ impl Generator {
         }
     }
 
-    fn variable(&mut self) {
+    pub(super) fn variable(&mut self) {
         let ty = if self.chance(20) { Type::BOOL } else { self.any_type() };
         let (value, name) = (self.operand(ty, 1), self.value_name(ty));
         self.line(format!("var {name} = {}", value.name));
@@ -70,7 +70,7 @@ impl Generator {
     }
 
     /// Changes a variable, if there is one.
-    fn assign(&mut self) -> bool {
+    pub(super) fn assign(&mut self) -> bool {
         let variables: Vec<Value> =
             self.values.iter().rev().filter(|value| value.is_variable).take(5).cloned().collect();
         let Some(variable) = self.rng.choice(variables) else { return false };
@@ -180,7 +180,9 @@ impl Generator {
             self.declare(name, argument.ty, argument.facts);
         }
         self.scope(Place { depth: 0, diverged: true, in_loop: false, result: Some(result), ..self.place }, |this| {
-            if this.place.loops < MAX_LOOPS && this.chance(60) {
+            if this.place.loops < 2 && this.chance(10) {
+                this.maze()
+            } else if this.place.loops < MAX_LOOPS && this.chance(60) {
                 this.gotos()
             } else {
                 this.statements(4)

@@ -7,6 +7,7 @@ mod constants;
 mod control;
 mod idioms;
 mod kernel;
+mod maze;
 mod memory;
 mod values;
 
