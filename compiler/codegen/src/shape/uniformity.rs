@@ -24,8 +24,15 @@ pub enum Class {
 
 pub fn classify(function: &Function, mode: &Mode, shape: &mut Shape) {
     shape.classes.resize(function.values.len());
-    let mut walk =
-        Walk { function, mode, shape, homes: SecondaryMap::new(), changed: false, any_divergent_loop: false };
+    let mut walk = Walk {
+        function,
+        mode,
+        shape,
+        homes: SecondaryMap::new(),
+        uniform_loops: Vec::new(),
+        changed: false,
+        any_divergent_loop: false,
+    };
     // A chain of loop parameters takes a round for each link. Past this bound, giving up keeps the time linear.
     let rounds = 12 + 100_000 / function.values.len().max(1);
     for _ in 0..rounds {
@@ -43,6 +50,8 @@ struct Walk<'a> {
     shape: &'a mut Shape,
     /// For a value that is defined in a divergent loop: the header of the innermost one.
     homes: SecondaryMap<Value, Option<Block>>,
+    /// The loops around the present block that no lane is known to leave early, outermost first.
+    uniform_loops: Vec<Block>,
     changed: bool,
     any_divergent_loop: bool,
 }
@@ -52,11 +61,15 @@ impl Walk<'_> {
     fn round(&mut self) -> bool {
         self.changed = false;
         self.shape.waiting.restart();
+        self.uniform_loops.clear();
         let mut open_loops: Vec<Block> = Vec::new();
         for block in self.shape.layout.places.keys() {
             while open_loops.pop_if(|header| !self.shape.layout.contains(*header, block)).is_some() {}
+            while self.uniform_loops.pop_if(|header| !self.shape.layout.contains(*header, block)).is_some() {}
             if self.shape.waiting.is_divergent_loop(block) {
                 open_loops.push(block);
+            } else if self.shape.layout[block].latch.is_some() {
+                self.uniform_loops.push(block);
             }
             self.visit(block, open_loops.last().copied());
         }
@@ -102,18 +115,21 @@ impl Walk<'_> {
     fn branch(&mut self, block: Block, condition: Value) {
         let mut diverges = self.class_at(condition, block) == Class::Divergent;
         let Shape { layout, waiting, .. } = &mut *self.shape;
-        for &successor in &layout[block].successors {
-            for header in layout.loops_left(block, successor) {
-                // Even a uniform exit parts lanes if others are waiting inside the loop, or have left it already.
-                diverges |= waiting.is_divergent_loop(header)
-                    || waiting.nearest().is_some_and(|nearest| layout.contains(header, nearest));
+        let outermost = layout[block].successors.iter().filter_map(|&to| waiting.outermost_left(layout, block, to));
+        if let Some(outermost) = outermost.min() {
+            let first_left = self.uniform_loops.partition_point(|&header| header < outermost);
+            let loops_left = (layout[block].loop_depth - layout[outermost].loop_depth + 1) as usize;
+            // Even a uniform exit parts lanes if others have left one of the loops already, or are waiting inside.
+            diverges |= self.uniform_loops.len() - first_left < loops_left
+                || waiting.nearest().is_some_and(|nearest| layout.contains(outermost, nearest));
+            if diverges {
+                self.any_divergent_loop = true;
+                for header in self.uniform_loops.drain(first_left..) {
+                    self.changed |= waiting.mark_divergent_loop(header);
+                }
             }
         }
         if diverges {
-            for header in layout[block].successors.iter().flat_map(|&successor| layout.loops_left(block, successor)) {
-                self.changed |= waiting.mark_divergent_loop(header);
-                self.any_divergent_loop = true;
-            }
             self.shape.diverges[block] = true;
         }
     }
