@@ -28,6 +28,8 @@ pub enum Shape {
     Exits,
     /// A divergent loop with many exits, which bring their own values to one block
     ExitValues,
+    /// The same in a loop that is marked `try_unroll`
+    MarkedExits,
     /// Divergent loops, each inside the last, with an exit from the innermost to the end of each
     NestedExits,
     /// Divergent branches that each jump over half of the others
@@ -91,10 +93,11 @@ pub fn kernel(shape: Shape, size: usize) -> String {
             let exit = |i| format!("if icmp eq (load.i32 p[row + {i}]), t {{ store q[{i}], row\nreturn }}\n");
             format!("for row in 0..(group_id x) {{\n{}}}\n", repeat(8, &exit))
         }
-        Shape::ExitValues => {
+        Shape::ExitValues | Shape::MarkedExits => {
+            let mark = if matches!(shape, Shape::MarkedExits) { " try_unroll" } else { "" };
             let exit =
                 |i| format!("v{i} = load.i32 p[row + {i}]\nif icmp ult v{i}, t {{ x = v{i} * row + {i}\nbreak }}\n");
-            format!("for row in 0..(group_id x) {{\n{}}}\n", repeat(8, &exit))
+            format!("for row in 0..(group_id x){mark} {{\n{}}}\n", repeat(8, &exit))
         }
         Shape::NestedExits => {
             let inwards = repeat(14, &|i| format!("jump in{i}\nin{i}:\nx = x * x + t\n"));

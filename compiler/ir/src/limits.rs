@@ -1,7 +1,13 @@
 //! The sizes beyond which a program is refused.
 
-/// Values in one function: instructions, parameters and constants.
+use crate::{Error, Pos, Result};
+
+/// Values in one function, and in all that are read from one program's text: instructions, parameters and constants.
 pub const VALUES: usize = 1 << 23;
+/// Values, blocks and edge arguments in a kernel, once vectors are split and operations expanded.
+pub const KERNEL_VALUES: usize = 1 << 22;
+/// Machine instructions that are selected for a kernel. A block counts as two, and a dword on an edge as one.
+pub const MACHINE_INSTRUCTIONS: usize = 1_000_000;
 /// Blocks in one function.
 pub const BLOCKS: usize = 1 << 21;
 /// Bytes in one stack slot or LDS variable, in all slots of a function, and in all LDS variables of a module.
@@ -20,3 +26,14 @@ pub const NESTING: u32 = 64;
 pub const FILES: usize = 256;
 /// Bytes of text that compile-time loops and interpolation may make.
 pub const EXPANSION: usize = 1 << 24;
+
+/// Refuses `size` of `what`, if that is above `limit`.
+#[inline]
+pub fn check(size: usize, limit: usize, what: &str, pos: Pos) -> Result<()> {
+    if size <= limit { Ok(()) } else { Err(too_large(limit as u64, what, pos)) }
+}
+
+#[cold]
+pub(crate) fn too_large(limit: u64, what: &str, pos: Pos) -> Error {
+    Error::new(pos, format!("too large: the limit is {limit} {what}"))
+}

@@ -1,6 +1,6 @@
 //! Blocks, their parameters and their terminators.
 
-use amdc_ir::{self as ir, Edge, Result, Value};
+use amdc_ir::{self as ir, Edge, Result, Value, limits};
 use cranelift_entity::EntityRef;
 
 use super::Selector;
@@ -13,6 +13,9 @@ use crate::shape::Class;
 impl Selector<'_> {
     pub fn select_blocks(&mut self) -> Result<()> {
         let places = &self.job.shape.layout.places;
+        // A block costs about the memory of two instructions, and an argument that of the copy which it may need.
+        let mut control_size = 2 * places.len();
+        self.check_size(control_size)?;
         for place in places.values() {
             self.e.kernel.blocks.push(BlockData {
                 loop_depth: place.loop_depth,
@@ -33,6 +36,7 @@ impl Selector<'_> {
             }
             for &inst in &data.insts {
                 self.select(inst).map_err(|error| error.or_at(self.function.pos))?;
+                self.check_size(control_size)?;
             }
             self.e.kernel[block].terminator = match &data.terminator {
                 ir::Terminator::Jump(edge) => Terminator::Jump(place.successors[0], self.pass_arguments(edge)),
@@ -43,8 +47,17 @@ impl Selector<'_> {
                 }
                 ir::Terminator::Return(_) | ir::Terminator::Unreachable => Terminator::Return,
             };
+            if let Terminator::Jump(_, args) = &self.e.kernel[block].terminator {
+                control_size += args.len();
+            }
+            self.check_size(control_size)?;
         }
         Ok(())
+    }
+
+    fn check_size(&self, control_size: usize) -> Result<()> {
+        let size = self.e.kernel.insts.len() + control_size;
+        limits::check(size, limits::MACHINE_INSTRUCTIONS, "machine instructions in a kernel", self.function.pos)
     }
 
     /// The bank of a parameter of `block`. Lanes that arrive at different times cannot share a mask.

@@ -5,7 +5,7 @@
 //! loop is walking its run again. In the result every block is reachable, and only back edges lead to a lower number.
 
 use amdc_ir::flow::Loop;
-use amdc_ir::{Block, Edge, Function, Module, Op, Result, Slot, Space, Terminator, Type, Value, Values};
+use amdc_ir::{Block, Edge, Function, Module, Op, Result, Slot, Space, Terminator, Type, Value, Values, limits};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
@@ -66,6 +66,8 @@ pub(crate) struct Walk<'a> {
     pub open: SmallVec<[Open; 4]>,
     /// Instructions and blocks visited so far.
     pub work: usize,
+    /// The blocks and the edge arguments made so far.
+    control_size: usize,
     /// What has become of the header of each loop that stays.
     pub headers: SecondaryMap<Block, Option<Header>>,
     /// In the late walk: what has happened to each of the source's values.
@@ -100,6 +102,7 @@ pub fn rewrite(
         },
         open: SmallVec::new(),
         work: 0,
+        control_size: 0,
         headers: SecondaryMap::new(),
         changes: std::mem::take(&mut spares.changes),
         arrivals: source.blocks.keys().map(|_| SmallVec::new()).collect(),
@@ -124,7 +127,7 @@ impl Walk<'_> {
     fn run(&mut self) -> Result<()> {
         let order = self.flow.loops.order();
         self.enter_function();
-        self.fill(Function::ENTRY);
+        self.fill(Function::ENTRY)?;
         let mut position = 1;
         loop {
             let mut repeats = false;
@@ -162,7 +165,7 @@ impl Walk<'_> {
                     unrolling,
                 });
             }
-            self.fill(block);
+            self.fill(block)?;
             position += 1;
         }
     }
@@ -235,7 +238,7 @@ impl Walk<'_> {
         }
     }
 
-    fn fill(&mut self, block: Block) {
+    fn fill(&mut self, block: Block) -> Result<()> {
         let data = &self.source[block];
         self.work += data.insts.len();
         self.spares.reserve(&mut self.builder.function.blocks[self.builder.block].insts, data.insts.len());
@@ -256,9 +259,16 @@ impl Walk<'_> {
                 Stage::Late(demand, facts) => self.build_demanded(value, inst, demand, facts.get(value)),
             };
             self.map[value] = result.into();
+            self.check_size()?;
         }
         self.builder.pos = data.end_pos;
         self.finish(block);
+        self.check_size()
+    }
+
+    fn check_size(&self) -> Result<()> {
+        let size = self.builder.function.values.len() + self.control_size;
+        limits::check(size, limits::KERNEL_VALUES, "values, blocks and edge arguments in a kernel", self.source.pos)
     }
 
     fn finish(&mut self, block: Block) {
@@ -271,6 +281,7 @@ impl Walk<'_> {
             }
             Terminator::Unreachable => Terminator::Unreachable,
         };
+        self.control_size += 1 + terminator.edges().iter().map(|edge| edge.args.len()).sum::<usize>();
         let end = &mut self.builder.function[self.builder.block];
         (end.terminator, end.end_pos) = (terminator, data.end_pos);
     }

@@ -32,11 +32,14 @@ pub fn inline_calls(module: &Module, id: FuncId) -> Result<Cow<'_, Function>> {
     Ok(Cow::Owned(inliner.function))
 }
 
-/// The values and blocks that `root` has once its calls are inlined. Refuses recursion, and too many.
+/// The values, blocks and edge arguments that `root` has once its calls are inlined. Refuses recursion, and too many.
 #[inline(never)]
 fn inlined_size(module: &Module, root: FuncId) -> Result<usize> {
     let frame = |id: FuncId| {
-        (id, calls(&module.functions[id]), module.functions[id].values.len() + module.functions[id].blocks.len())
+        let function = &module.functions[id];
+        let edges = function.blocks.values().flat_map(|block| block.terminator.edges());
+        let arguments: usize = edges.map(|edge| edge.args.len()).sum();
+        (id, calls(function), function.values.len() + function.blocks.len() + arguments)
     };
     // A function whose size is not there yet is on the stack.
     let mut sizes: FxHashMap<FuncId, Option<usize>> = FxHashMap::from_iter([(root, None)]);

@@ -31,15 +31,14 @@ pub fn specialise(module: &Module, id: FuncId, mode: &Mode, spares: &mut Spares)
     if flow.loops.is_irreducible() {
         reducible::make_reducible(function.to_mut(), &flow.cfg)?;
         flow = Flow::new(&function);
-        demote::demote_undominated(function.to_mut(), &flow);
     }
-    promote_slots(&mut function, &flow, &[]);
+    promote_slots(&mut function, &flow, &[])?;
     unroll::limit_nests(&mut function, &flow)?;
-    unroll::close_marked_loops(&mut function, &flow);
+    unroll::close_marked_loops(&mut function, &flow)?;
     let mut result = rewrite(&function, &flow, module, mode, Stage::Early, spares)?;
     let mut walk_again = |Simplified { function, facts }: Simplified, flow: &Flow| {
         let mut function = Cow::Owned(function);
-        unroll::close_marked_loops(&mut function, flow);
+        unroll::close_marked_loops(&mut function, flow)?;
         let result = rewrite(&function, flow, module, mode, Stage::Early, spares);
         spares.recycle(Simplified { function: function.into_owned(), facts });
         result
@@ -52,20 +51,19 @@ pub fn specialise(module: &Module, id: FuncId, mode: &Mode, spares: &mut Spares)
         let function = &mut result.function;
         let flow = &Flow::new(function);
         let plan = slots::Plan::new(function, flow, Indexing::Selects);
-        plan.iter().for_each(|plan| promote::promote(function, flow, plan, &[]));
+        plan.iter().try_for_each(|plan| promote::promote(function, flow, plan, &[]))?;
         if !infer_spaces(function, &flow.cfg) && plan.is_none() {
             break;
         }
         result = walk_again(result, flow)?;
     }
-    if let Some(flow) = rotate::rotate_loops(&mut result.function) {
+    if let Some(flow) = rotate::rotate_loops(&mut result.function)? {
         result = walk_again(result, &flow)?;
     }
     Ok(result)
 }
 
-fn promote_slots(function: &mut Cow<Function>, flow: &Flow, joins: &[(Block, Block)]) {
-    if let Some(plan) = slots::Plan::new(function, flow, Indexing::Constant) {
-        promote::promote(function.to_mut(), flow, &plan, joins);
-    }
+fn promote_slots(function: &mut Cow<Function>, flow: &Flow, joins: &[(Block, Block)]) -> Result<()> {
+    let plan = slots::Plan::new(function, flow, Indexing::Constant);
+    plan.map_or(Ok(()), |plan| promote::promote(function.to_mut(), flow, &plan, joins))
 }

@@ -1,7 +1,8 @@
 //! Replaces the cells of stack slots by values: parameters where their stores' dominance frontiers lie, and one walk
 //! down the dominator tree that tracks what each cell holds.
 
-use amdc_ir::{Block, Function, IntCond, Op, Type, Value, Values};
+use amdc_ir::flow::Frontiers;
+use amdc_ir::{Block, Function, IntCond, Op, Result, Type, Value, Values, limits};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
@@ -11,8 +12,8 @@ use crate::simplify::{Flow, Splicer};
 /// Carries `plan` out. Addresses stay behind, unused.
 ///
 /// A cell that is a parameter of the first block of one of `joins` becomes one of the second too.
-pub fn promote(function: &mut Function, flow: &Flow, plan: &Plan, joins: &[(Block, Block)]) {
-    let carried = place_params(function, flow, plan, joins);
+pub fn promote(function: &mut Function, flow: &Flow, plan: &Plan, joins: &[(Block, Block)]) -> Result<()> {
+    let carried = place_params(function, flow, plan, joins)?;
     let held = plan.cells.iter().map(|&ty| function.undef(ty)).collect();
     let mut cells = Cells { plan, held, undo: Vec::new() };
     let mut marks: Vec<usize> = Vec::new();
@@ -41,6 +42,7 @@ pub fn promote(function: &mut Function, flow: &Flow, plan: &Plan, joins: &[(Bloc
             edge.args.extend(carried[edge.block].iter().map(|&cell| cells.held[cell as usize]));
         }
     }
+    Ok(())
 }
 
 /// Where a cell is used.
@@ -59,7 +61,7 @@ fn place_params(
     flow: &Flow,
     plan: &Plan,
     joins: &[(Block, Block)],
-) -> SecondaryMap<Block, SmallVec<[u32; 4]>> {
+) -> Result<SecondaryMap<Block, SmallVec<[u32; 4]>>> {
     let mut lives = vec![Life { wanders: !joins.is_empty(), ..Life::default() }; plan.cells.len()];
     for &block in flow.cfg.order() {
         for &value in &function[block].insts {
@@ -73,44 +75,28 @@ fn place_params(
             }
         }
     }
-    let mut frontiers = frontiers(flow);
-    joins.iter().for_each(|&(block, join)| frontiers[block].push(join));
-    let mut carried: SecondaryMap<Block, SmallVec<[u32; 4]>> = SecondaryMap::new();
+    let mut frontiers = Frontiers::new(&flow.cfg, &flow.dominators);
+    let mut more_joins: SecondaryMap<Block, Vec<Block>> = SecondaryMap::new();
+    joins.iter().for_each(|&(block, join)| more_joins[block].push(join));
+    let (mut carried, mut arguments) = (SecondaryMap::<Block, SmallVec<[u32; 4]>>::new(), 0);
     for (cell, Life { stored: mut stack, wanders, .. }) in (0..).zip(lives).filter(|(_, life)| life.crosses) {
-        let birth = stack.first().copied().filter(|_| !wanders);
-        let may_be_live =
-            |join: Block| birth.is_none_or(|birth| birth != join && flow.dominators.dominates(birth, join));
+        // A join that is reached from below the first store, and lies deeper than that, is dominated by it.
+        let least_depth = stack.first().filter(|_| !wanders).map_or(0, |&birth| flow.dominators.depth(birth) + 1);
+        frontiers.restart();
         while let Some(block) = stack.pop() {
-            for &join in &frontiers[block] {
-                if carried[join].last() != Some(&cell) && may_be_live(join) {
+            let mut carry = |join: Block| {
+                if carried[join].last() != Some(&cell) {
                     carried[join].push(cell);
                     stack.push(join);
+                    arguments += flow.cfg.predecessors(join).len();
                 }
-            }
+            };
+            more_joins[block].iter().copied().for_each(&mut carry);
+            frontiers.take(block, least_depth, carry);
         }
+        limits::check(arguments, limits::VALUES, "steps to merge variables where paths join", function.pos)?;
     }
-    carried
-}
-
-/// Dominance frontiers, less what a block reaches anyway through its loop's header. Deep nests would square their size.
-fn frontiers(Flow { cfg, dominators, loops }: &Flow) -> SecondaryMap<Block, SmallVec<[Block; 2]>> {
-    let mut frontiers: SecondaryMap<Block, SmallVec<[Block; 2]>> = SecondaryMap::new();
-    for &join in cfg.order() {
-        let is_below = |block: &Block| dominators.depth(*block) >= dominators.depth(join);
-        for &from in cfg.predecessors(join) {
-            let mut above = Some(from);
-            while let Some(at) = above.filter(is_below) {
-                let header = loops.innermost(at).filter(|&of| !loops.contains(of, join)).map(|of| loops.header(of));
-                let at = header.filter(is_below).unwrap_or(at);
-                if frontiers[at].last() == Some(&join) {
-                    break;
-                }
-                frontiers[at].push(join);
-                above = dominators.idom(at);
-            }
-        }
-    }
-    frontiers
+    Ok(carried)
 }
 
 /// What the cells hold at one point of the walk.

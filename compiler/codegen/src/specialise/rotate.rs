@@ -3,7 +3,7 @@
 //! The header stays as a guard before the loop, and the back edges lead to a copy of it. It is pure, so no wave operation
 //! changes its loop or its iteration.
 
-use amdc_ir::{Block, BlockData, Function, Node, Terminator, Value};
+use amdc_ir::{Block, BlockData, Function, Node, Result, Terminator, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
@@ -24,12 +24,12 @@ fn may_test_first(function: &Function) -> bool {
 }
 
 /// Rotates the loops that test first. If there are any, returns the new flow.
-pub fn rotate_loops(function: &mut Function) -> Option<Flow> {
-    if may_test_first(function) { rotate(function) } else { None }
+pub fn rotate_loops(function: &mut Function) -> Result<Option<Flow>> {
+    if may_test_first(function) { rotate(function) } else { Ok(None) }
 }
 
 #[inline(never)]
-fn rotate(function: &mut Function) -> Option<Flow> {
+fn rotate(function: &mut Function) -> Result<Option<Flow>> {
     let flow = &Flow::new(function);
     // What the test does not need should not be copied.
     sweep(function, &flow.cfg, false);
@@ -38,7 +38,7 @@ fn rotate(function: &mut Function) -> Option<Flow> {
     flow.loops.iter().for_each(|of| bodies[flow.loops.header(of)] = body(function, flow, of));
     let rotated: Vec<_> = flow.loops.iter().filter_map(|of| Some((of, bodies[flow.loops.header(of)]?))).collect();
     if rotated.is_empty() {
-        return None;
+        return Ok(None);
     }
     demote::demote(function, flow, |home, user| home != user && bodies[home].is_some());
     for (of, body) in rotated {
@@ -51,9 +51,9 @@ fn rotate(function: &mut Function) -> Option<Flow> {
     }
     let flow = Flow::new(function);
     if let Some(plan) = slots::Plan::new(function, &flow, slots::Indexing::Constant) {
-        promote::promote(function, &flow, &plan, &[]);
+        promote::promote(function, &flow, &plan, &[])?;
     }
-    Some(flow)
+    Ok(Some(flow))
 }
 
 /// The block that would head the loop after rotation, if that is possible and saves a branch.

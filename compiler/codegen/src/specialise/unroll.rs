@@ -52,7 +52,7 @@ pub fn limit_nests(function: &mut Cow<Function>, flow: &Flow) -> Result<()> {
 }
 
 /// Makes values leave marked loops through block parameters, since unrolling copies their definitions.
-pub fn close_marked_loops(function: &mut Cow<Function>, flow: &Flow) {
+pub fn close_marked_loops(function: &mut Cow<Function>, flow: &Flow) -> Result<()> {
     let loops = &flow.loops;
     // The innermost loop to close around each. With a single exit, only the last copy is ever seen from outside.
     let mut closing: SecondaryMap<Loop, Option<Loop>> = SecondaryMap::new();
@@ -70,9 +70,13 @@ pub fn close_marked_loops(function: &mut Cow<Function>, flow: &Flow) {
     let escapes = |home: Block, user: Block| {
         loops.innermost(home).and_then(|of| closing[of]).is_some_and(|of| !loops.contains(of, user))
     };
-    if !joins.is_empty() && demote::demote(function.to_mut(), flow, escapes) {
-        promote_slots(function, flow, &joins);
+    if joins.len() > demote::FEW_EXITS {
+        demote::pass_through_sole_exits(function.to_mut(), flow, escapes);
     }
+    if !joins.is_empty() && demote::demote(function.to_mut(), flow, escapes) {
+        promote_slots(function, flow, &joins)?;
+    }
+    Ok(())
 }
 
 /// The source and the target of each edge that leaves a loop.

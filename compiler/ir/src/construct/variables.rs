@@ -8,7 +8,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::flow::{Cfg, Dominators, Loops};
+use crate::flow::{Cfg, Dominators, Frontiers};
 use crate::verify::check_size;
 use crate::{Block, Error, Function, Node, Op, Pos, Result, Type, Value, limits};
 
@@ -69,13 +69,11 @@ impl Variables {
             return Ok(());
         }
         let dominators = Dominators::new(cfg);
-        let mut work = Work { done: 0, pos: function.pos };
-        let frontiers = frontiers(cfg, &dominators, &mut work)?;
         let mut aliases = Aliases(function.values.keys().collect());
-        let mut spread = Spread::new(cfg, &dominators, work);
+        let mut spread = Spread::new(cfg, &dominators, Work { done: 0, pos: function.pos });
         for (number, history) in (0..).zip(&self.histories).filter(|(_, history)| !history.stand_ins.is_empty()) {
             let writers = history.writers.iter().filter(|&&block| cfg.is_reachable(block));
-            spread.mark(writers.map(|&block| (block, self.latest[&(block, Variable(number))].0)), &frontiers)?;
+            spread.mark(writers.map(|&block| (block, self.latest[&(block, Variable(number))].0)))?;
             for &(block, stand_in) in history.stand_ins.iter().filter(|(block, _)| cfg.is_reachable(*block)) {
                 let value = spread.at_start(function, block, stand_in)?;
                 aliases.0[stand_in.index()] = aliases.find(value);
@@ -102,31 +100,6 @@ impl Work {
     }
 }
 
-type Frontiers = SecondaryMap<Block, SmallVec<[Block; 2]>>;
-
-/// A relation whose transitive closure is the iterated dominance frontier. Every block of a loop has the header in its
-/// closure, so of a loop that lies on the way to a join, only the header needs to name that join.
-fn frontiers(cfg: &Cfg, dominators: &Dominators, work: &mut Work) -> Result<Frontiers> {
-    let loops = Loops::new(cfg, dominators);
-    let mut frontiers = Frontiers::new();
-    for &join in cfg.order().iter().filter(|&&block| cfg.predecessors(block).len() > 1) {
-        for &from in cfg.predecessors(join) {
-            let mut runner = Some(from);
-            while let Some(mut block) = runner.filter(|&block| dominators.depth(block) >= dominators.depth(join)) {
-                let header = loops.innermost(block).map(|own| loops.header(own));
-                block = header.filter(|&header| dominators.depth(header) > dominators.depth(join)).unwrap_or(block);
-                if frontiers[block].last() == Some(&join) {
-                    break;
-                }
-                frontiers[block].push(join);
-                work.add(1)?;
-                runner = dominators.idom(block);
-            }
-        }
-    }
-    Ok(frontiers)
-}
-
 /// What a block does to the variable at hand.
 #[derive(Clone, Copy, Default)]
 struct Mark {
@@ -139,6 +112,7 @@ struct Mark {
 struct Spread<'a> {
     cfg: &'a Cfg,
     dominators: &'a Dominators,
+    frontiers: Frontiers<'a>,
     marks: SecondaryMap<Block, Mark>,
     marked: Vec<Block>,
     /// From each of these places in the dominator tree's preorder on, the nearest marked dominator.
@@ -151,26 +125,28 @@ struct Spread<'a> {
 impl<'a> Spread<'a> {
     fn new(cfg: &'a Cfg, dominators: &'a Dominators, work: Work) -> Self {
         let (marks, marked, nearest, unfed) = Default::default();
-        Spread { cfg, dominators, marks, marked, nearest, unfed, work }
+        Spread { cfg, dominators, frontiers: Frontiers::new(cfg, dominators), marks, marked, nearest, unfed, work }
     }
 
     /// Starts on the variable with these writes.
-    fn mark(&mut self, writes: impl Iterator<Item = (Block, Value)>, frontiers: &Frontiers) -> Result<()> {
+    fn mark(&mut self, writes: impl Iterator<Item = (Block, Value)>) -> Result<()> {
         self.marked.drain(..).for_each(|block| self.marks[block] = Mark::default());
         for (block, value) in writes {
             self.marks[block].written = Some(value);
             self.marked.push(block);
         }
-        let mut next = 0;
+        self.frontiers.restart();
+        let (mut next, mut steps) = (0, 0);
         while let Some(&block) = self.marked.get(next) {
-            self.work.add(frontiers[block].len())?;
-            for &join in &frontiers[block] {
+            self.frontiers.take(block, 0, |join| {
                 let mark = &mut self.marks[join];
                 self.marked.extend((!mark.is_join && mark.written.is_none()).then_some(join));
                 mark.is_join = true;
-            }
+                steps += 1;
+            });
             next += 1;
         }
+        self.work.add(steps)?;
 
         self.marked.sort_unstable_by_key(|&block| self.dominators.span(block).start);
         self.nearest.clear();

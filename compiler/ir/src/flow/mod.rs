@@ -1,14 +1,16 @@
-//! Analyses of a function's control flow: order and predecessors, dominators, natural loops.
+//! Analyses of a function's control flow: order and predecessors, dominators and their frontiers, natural loops.
 //!
 //! Each sees only the blocks that the entry reaches, takes near-linear time and does not recurse. They are snapshots:
 //! after a change to any edge, compute them again.
 
 mod cfg;
 mod dominators;
+mod frontiers;
 mod loops;
 
 pub use cfg::Cfg;
 pub use dominators::Dominators;
+pub use frontiers::Frontiers;
 pub use loops::{Loop, Loops};
 
 /// A table that a function of a few blocks keeps off the heap.

@@ -65,6 +65,8 @@ pub(crate) struct Linker<'a> {
     globals: Vec<Declared<Global, GlobalId>>,
     unread: Vec<(usize, FuncId)>,
     expansion: usize,
+    /// The values and blocks of the bodies that have been read.
+    size: usize,
     pub(super) data_bytes: u64,
     /// The nesting of imports, braces and brackets at the token being read.
     pub(super) depth: u32,
@@ -90,6 +92,7 @@ impl<'a> Linker<'a> {
             globals,
             unread,
             expansion,
+            size: 0,
             data_bytes,
             depth,
         }
@@ -247,6 +250,9 @@ impl<'a> Linker<'a> {
             let mut function = header.signature();
             function.kernel = header.kernel.take();
             self.module.functions[id] = Parser::new(self, unit, &file, header.body.start, function).body(&header)?;
+            let function = &self.module.functions[id];
+            self.size += function.values.len() + function.blocks.len();
+            limits::check(self.size, limits::VALUES, "values and blocks in a program", function.pos)?;
             next += 1;
         }
         self.unread.clear();

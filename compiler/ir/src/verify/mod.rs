@@ -79,5 +79,5 @@ pub(crate) fn check_alignment(align: u32, pos: Pos) -> Result<()> {
 }
 
 pub(crate) fn check_size(size: u64, limit: u64, what: &str, pos: Pos) -> Result<()> {
-    if size <= limit { Ok(()) } else { Err(Error::new(pos, format!("too large: the limit is {limit} {what}"))) }
+    if size <= limit { Ok(()) } else { Err(limits::too_large(limit, what, pos)) }
 }

@@ -1,6 +1,8 @@
 //! The flow analyses against petgraph and against their definitions.
 
-use amdc_ir::flow::{Cfg, Dominators, Loops};
+use std::collections::BTreeSet;
+
+use amdc_ir::flow::{Cfg, Dominators, Frontiers, Loops};
 use amdc_ir::{Block, Edge, Function, Terminator, Type};
 use petgraph::algo::{dominators::simple_fast, is_cyclic_directed};
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -67,6 +69,19 @@ fn random_graphs_match_the_definitions() {
             }
             assert!(function.blocks.keys().all(|block| loops.contains(own, block) == members.contains(&block)));
             assert_eq!(loops.depth(own) as usize, loops.iter().filter(|&outer| loops.contains(outer, b)).count());
+        }
+        let mut frontiers = Frontiers::new(&cfg, &dominators);
+        let reachable = |random: &mut fastrand::Rng| cfg.order()[random.usize(..cfg.order().len())];
+        for _ in 0..8 {
+            let (blocks, least_depth) = ([(); 2].map(|()| reachable(&mut random)), random.u32(..3));
+            let is_frontier = |&(from, to): &(Block, Block)| {
+                blocks.iter().any(|&a| dominators.dominates(a, from) && (a == to || !dominators.dominates(a, to)))
+                    && dominators.depth(to) >= least_depth
+            };
+            let mut found = BTreeSet::new();
+            frontiers.restart();
+            blocks.iter().for_each(|&block| frontiers.take(block, least_depth, |join| _ = found.insert(join)));
+            assert_eq!(found, edges.iter().copied().filter(is_frontier).map(|(_, to)| to).collect());
         }
         let mut forward = edges.iter().copied().filter(|&(from, to)| !dominators.dominates(to, from));
         assert_eq!(loops.is_irreducible(), is_cyclic_directed(&graph_of(size as usize, forward.clone())));
