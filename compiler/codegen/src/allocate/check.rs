@@ -14,11 +14,14 @@ use regalloc2::checker::Checker;
 use regalloc2::{Allocation, Edit, Output, PReg, ProgPoint, SpillSlot, VReg};
 
 use super::colour::{CLASS, machine};
+use super::file::{File, VCC};
 use super::flow::{Flow, vreg};
 use super::internal_error;
-use super::problem::{File, VCC};
-use super::scan::{Entry, constant_of, mask_slots, switches_all_lanes};
-use crate::mir::{Bank, Inst, Kernel, Kind, Operand, Reg, Terminator};
+use super::scan::Entry;
+use crate::mir::{Bank, Constraint, InstRef, Kernel, Kind, Operand, Reg, Terminator};
+
+/// The most dwords that one inserted instruction moves.
+const MOST_MOVED: u16 = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Place {
@@ -36,7 +39,7 @@ pub fn check(before: &Kernel, after: &Kernel, file: File, entry: &Entry, size: u
     let mut model = Model { places: model.places, ..Model::new(before, after, file, usable) };
     model.describe(entry).map_err(|what| internal_error(before, what))?;
     model.output.inst_alloc_offsets = model.flow.operand_offsets().to_vec();
-    let env = machine(2);
+    let env = machine(MOST_MOVED);
     let mut checker = Checker::new(&model.flow, &env);
     checker.prepare(&model.output);
     checker
@@ -64,8 +67,8 @@ impl<'a> Model<'a> {
         let mut flow = Flow::new(before);
         let mut values: Vec<VReg> = (0..before.reg_count()).map(|index| vreg(Reg::new(index))).collect();
         let mut constants = BTreeMap::new();
-        for inst in before.blocks.values().flat_map(|block| &block.insts).map(|&inst| &before[inst]) {
-            for (reg, bits) in before.defs(inst).zip(constant_of(inst).into_iter().flatten()) {
+        for inst in before.blocks.values().flat_map(|block| &block.insts).map(|&inst| before.inst(inst)) {
+            for (reg, bits) in before.all_regs(inst.defs).zip(inst.constant().into_iter().flatten()) {
                 values[reg.index()] = *constants.entry(bits).or_insert_with(|| flow.new_value());
             }
         }
@@ -96,21 +99,22 @@ impl<'a> Model<'a> {
         for (block, data) in before.blocks.iter() {
             let mut undefined = BTreeMap::new();
             let mut expected =
-                data.insts.iter().filter(|&&inst| !self.is_constant(&before[inst])).collect::<Vec<_>>().into_iter();
+                data.insts.iter().filter(|&&inst| !self.is_constant(before.inst(inst))).collect::<Vec<_>>().into_iter();
             let mut has_all_lanes = false;
             for id in &after[block].insts {
-                let inst = &after[*id];
-                has_all_lanes = switches_all_lanes(inst).unwrap_or(has_all_lanes);
-                if has_all_lanes && self.file.bank == Bank::Vector && !before.insts.is_valid(*id) {
+                let inst = after.inst(*id);
+                has_all_lanes = inst.switches_all_lanes().unwrap_or(has_all_lanes);
+                if has_all_lanes && self.file.bank != Bank::Scalar && !before.insts.is_valid(*id) {
                     return Err(format!("`{}` is within whole-wave code", after.inst_text(inst)));
                 }
                 if let Kind::Undefined(param) = inst.kind {
-                    undefined.insert(param, self.clobber(inst.defs[0]));
+                    undefined.insert(param, self.clobber(inst.def(0)));
                     self.flow.end_inst();
-                } else if !before.insts.is_valid(*id) || self.is_constant(&before[*id]) {
+                } else if !before.insts.is_valid(*id) || self.is_constant(before.inst(*id)) {
                     self.inserted(inst)?;
                 } else if expected.next() == Some(id) {
-                    self.original(&before[*id], inst).map_err(|what| format!("`{}` {what}", after.inst_text(inst)))?;
+                    self.original(before.inst(*id), inst)
+                        .map_err(|what| format!("`{}` {what}", after.inst_text(inst)))?;
                 } else {
                     return Err(format!("`{}` has moved", after.inst_text(inst)));
                 }
@@ -133,24 +137,20 @@ impl<'a> Model<'a> {
         Ok(())
     }
 
-    fn is_constant(&self, inst: &Inst) -> bool {
-        constant_of(inst).is_some() && self.file.holds(self.before, inst.defs[0])
+    fn is_constant(&self, inst: InstRef) -> bool {
+        inst.constant().is_some() && self.file.holds(self.before, inst.def(0))
     }
 
-    /// The registers of this file that `operand` names.
     fn registers(&self, operand: Operand) -> Range<u16> {
-        let Operand::Fixed(fixed) = operand else { return 0..0 };
-        let first = match (self.file.bank, fixed) {
-            (Bank::Vector, isa::Operand::Vgpr(first, _)) | (Bank::Scalar, isa::Operand::Sgpr(first, _)) => first.into(),
-            (Bank::Scalar, isa::Operand::Vcc | isa::Operand::VccLo) => VCC,
-            (Bank::Scalar, isa::Operand::VccHi) => VCC + 1,
-            _ => return 0..0,
-        };
-        first..first + u16::from(fixed.dwords())
+        self.file.numbers(operand)
     }
 
-    fn places_of(&self, operand: Operand) -> Vec<Place> {
-        self.registers(operand).map(Place::Register).collect()
+    /// A slot operand is as `wide` as the one that it goes with.
+    fn places_of(&self, operand: Operand, wide: Operand) -> Vec<Place> {
+        match operand {
+            Operand::Slot(first) => (first..).take(self.registers(wide).len().max(1)).map(Place::Slot).collect(),
+            _ => self.registers(operand).map(Place::Register).collect(),
+        }
     }
 
     fn allocation(&mut self, place: Place) -> Allocation {
@@ -166,9 +166,9 @@ impl<'a> Model<'a> {
 
     /// Notes that `operand` gets new values, and returns the last.
     fn clobber(&mut self, operand: Operand) -> Option<VReg> {
-        self.registers(operand).fold(None, |_, register| {
+        self.places_of(operand, Operand::None).into_iter().fold(None, |_, place| {
             let value = self.flow.new_value();
-            self.add(regalloc2::Operand::any_def(value), Place::Register(register));
+            self.add(regalloc2::Operand::any_def(value), place);
             Some(value)
         })
     }
@@ -200,11 +200,11 @@ impl<'a> Model<'a> {
         Ok(())
     }
 
-    fn original(&mut self, old: &Inst, new: &Inst) -> Verdict {
-        for (old, &new) in old.srcs.iter().zip(&new.srcs).chain([(&old.old, &new.old)]) {
+    fn original(&mut self, old: InstRef, new: InstRef) -> Verdict {
+        for (old, &new) in old.srcs.iter().zip(new.srcs) {
             self.operand(old, new, regalloc2::Operand::any_use)?;
         }
-        for (old, &new) in old.defs.iter().zip(&new.defs).filter(|&(_, &new)| new != isa::Operand::Null.into()) {
+        for (old, &new) in old.defs.iter().zip(new.defs).filter(|&(_, &new)| new != isa::Operand::Null.into()) {
             if self.file.holds(self.before, *old) {
                 self.operand(old, new, regalloc2::Operand::any_def)?;
             } else {
@@ -212,17 +212,9 @@ impl<'a> Model<'a> {
             }
         }
         self.flow.end_inst();
-        let (result, kept) = (self.registers(new.defs[0]), self.registers(new.old));
-        if !kept.is_empty() && kept.start != result.start {
-            return Err("breaks its tie".into());
-        }
-        let sources = old.srcs.iter().zip(new.srcs).filter(|&(_, source)| source != new.old);
-        let mut sources = sources.flat_map(|(old, new)| self.before.regs(old).iter().zip(self.registers(new)));
-        if new.early_clobber && sources.any(|(&reg, register)| reg != Reg::UNDEF && result.contains(&register)) {
-            return Err("writes over a source".into());
-        }
-        let (read, written) = mask_slots(new);
-        let mut masks = read.map(|slot| new.srcs[slot]).into_iter().chain(written.map(|slot| new.defs[slot]));
+        self.constraints(old, new)?;
+        let (read, written) = new.mask_slots();
+        let mut masks = read.map(|slot| new.src(slot)).into_iter().chain(written.map(|slot| new.def(slot)));
         let vcc = Operand::from(isa::Operand::vcc(self.file.wave));
         if self.file.bank == Bank::Scalar && new.needs_vcc() && masks.any(|mask| mask != vcc) {
             return Err("has a mask outside VCC".into());
@@ -230,24 +222,52 @@ impl<'a> Model<'a> {
         Ok(())
     }
 
-    /// Decodes an instruction that allocation inserted, or that makes a constant.
-    fn inserted(&mut self, inst: &Inst) -> Verdict {
-        let (mut to, mut from) = (self.places_of(inst.defs[0]), self.places_of(inst.srcs[0]));
-        match (inst.kind, constant_of(inst)) {
-            (_, Some(dwords)) => from = dwords.into_iter().take(to.len()).map(Place::Constant).collect(),
-            (Kind::Spill(slot), _) => to = vec![Place::Slot(slot)],
-            (Kind::Reload(slot), _) => from = vec![Place::Slot(slot)],
-            (Kind::Op(Op::v_swap_b32), _) => {
-                to.extend(self.places_of(inst.defs[1]));
-                from.extend(self.places_of(inst.srcs[1]));
+    /// What the checker does not know of.
+    fn constraints(&self, old: InstRef, new: InstRef) -> Verdict {
+        let sources = || old.srcs.iter().zip(new.srcs).filter(|&(old, _)| self.file.holds(self.before, *old));
+        if sources().any(|(a, x)| sources().any(|(b, y)| self.before.regs(a) == self.before.regs(b) && x != y)) {
+            return Err("reads equal sources from different registers".into());
+        }
+        let defs = new.defs.iter().enumerate().map(|(slot, def)| (def, new.def_constraint(slot), new.tied_to(slot)));
+        let srcs = new.srcs.iter().enumerate().map(|(slot, source)| (source, new.src_constraint(slot), *source));
+        for (&operand, constraint, own) in defs.chain(srcs) {
+            let registers = self.registers(operand);
+            let is_read = || {
+                let others = sources().filter(|&(_, &source)| source != own);
+                let mut read = others.flat_map(|(old, &new)| self.before.regs(old).iter().zip(self.registers(new)));
+                read.any(|(&reg, register)| reg != Reg::UNDEF && registers.contains(&register))
+            };
+            let holds = match constraint {
+                Constraint::Any => true,
+                Constraint::Tied(def) => self.registers(new.def(def.into())).start == registers.start,
+                Constraint::Fixed(register) => registers.start == register.into(),
+                Constraint::EarlyClobber | Constraint::Clobber => !is_read(),
+            };
+            if !holds && !registers.is_empty() {
+                return Err(format!("has {operand:?}, which breaks {constraint:?}"));
             }
-            (Kind::Op(Op::v_mov_b32 | Op::v_mov_b64 | Op::v_pk_mov_b32 | Op::s_mov_b32 | Op::s_mov_b64), _) => {}
+        }
+        Ok(())
+    }
+
+    /// Decodes an instruction that allocation inserted, or that makes a constant.
+    fn inserted(&mut self, inst: InstRef) -> Verdict {
+        use Op::*;
+        let (mut to, mut from) = (self.places_of(inst.def(0), inst.src(0)), self.places_of(inst.src(0), inst.def(0)));
+        match (inst.kind, inst.constant()) {
+            (_, Some(dwords)) => from = dwords.into_iter().take(to.len()).map(Place::Constant).collect(),
+            (Kind::Op(v_swap_b32), _) => {
+                to.extend(self.places_of(inst.def(1), Operand::None));
+                from.extend(self.places_of(inst.src(1), Operand::None));
+            }
+            (Kind::Spill | Kind::Reload, _) => self.check_range(inst.src(0))?,
+            (Kind::Op(v_mov_b32 | v_mov_b64 | v_pk_mov_b32 | v_accvgpr_mov_b32 | s_mov_b32 | s_mov_b64), _) => {}
             _ => return Err(format!("`{}` is no copy", self.after.inst_text(inst))),
         }
         inst.defs.iter().try_for_each(|&def| self.check_range(def))?;
         if from.len() != to.len() {
             // A special register passes through VCC.
-            self.clobber(inst.defs[0]);
+            self.clobber(inst.def(0));
             self.flow.end_inst();
             return Ok(());
         }

@@ -35,7 +35,7 @@ pub fn coalesce(kernel: &Kernel, problem: &mut Problem) {
     problem.trim();
     problem.join_affinities();
     problem.moves.sort_by_key(|each| each.step);
-    if edge_moves > 0 {
+    if edge_moves > 0 && !problem.is_crowded {
         problem.empty_edge_blocks(kernel);
         problem.moves.sort_by_key(|each| each.step);
     }
@@ -79,7 +79,9 @@ impl Problem {
         let first = match gather.first.expand() {
             Some(tied) => tied,
             None => {
-                if let Some(first) = self.already_gathered(&pending, gather.alignment) {
+                if !gather.is_copied
+                    && let Some(first) = self.already_gathered(&pending, gather.alignment)
+                {
                     pending.iter().flatten().for_each(|&value| self.read_in_place(value, gather.step));
                     self.gathers[index].first = first.into();
                     return;
@@ -95,15 +97,15 @@ impl Problem {
         for (&place, _) in places.iter().zip(&pending).filter(|(_, value)| value.is_some()) {
             self.rows.live_mut(place).insert(gather.step.operand_copy());
         }
-        for lane in 0..places.len() {
+        for lane in 0..if gather.is_copied { 0 } else { places.len() } {
             self.merge_lanes(&mut pending, &places, lane, gather.step);
         }
         for (&place, value) in places.iter().zip(pending) {
             let Some(value) = value else { continue };
-            if !self.reuse_copy(value, place, &gather) {
+            if gather.is_copied || self.is_crowded || !self.reuse_copy(value, place, &gather) {
                 self.copy(gather.step, place, value);
             }
-            if !gather.is_tie {
+            if !gather.is_tie && !gather.is_copied {
                 self.values[value].last_copy = Some((place, gather.step));
             }
         }

@@ -3,11 +3,8 @@
 use amdc_isa::{self as isa, Op, Type};
 use smallvec::SmallVec;
 
-use super::problem::File;
-use crate::mir::{Bank, Inst, Operand};
-
-/// More than the highest register number of any file.
-const REGISTERS: usize = 256;
+use super::file::{File, REGISTERS};
+use crate::mir::{Bank, Draft};
 
 /// The copies before one step. All read before any writes.
 #[derive(Default)]
@@ -28,8 +25,8 @@ impl ParallelCopy {
         self.constants.push((to, bits));
     }
 
-    /// Emits the instructions, and leaves the copy empty. `spare` is an SGPR that nothing else uses.
-    pub fn resolve(&mut self, file: File, spare: u16, emit: &mut impl FnMut(Inst)) {
+    /// Emits the instructions, and leaves the copy empty. `spare` is a register that nothing else uses; VGPRs need none.
+    pub fn resolve(&mut self, file: File, spare: u16, emit: &mut impl FnMut(Draft)) {
         if !self.registers.is_empty() {
             self.resolve_registers(file, spare, emit);
         }
@@ -39,12 +36,12 @@ impl ParallelCopy {
             let high = others.first().filter(|&&(next, _)| next == to + 1 && to.is_multiple_of(2));
             let pair = high.and_then(|&(_, high)| pair_constant(file, *to, u64::from(high) << 32 | u64::from(*low)));
             rest = &others[usize::from(pair.is_some())..];
-            emit(pair.unwrap_or_else(|| constant(file, file.registers(*to, 1), *low)));
+            emit(pair.unwrap_or_else(|| file.constant(file.registers(*to, 1), *low)));
         }
         self.constants.clear();
     }
 
-    fn resolve_registers(&mut self, file: File, spare: u16, emit: &mut impl FnMut(Inst)) {
+    fn resolve_registers(&mut self, file: File, spare: u16, emit: &mut impl FnMut(Draft)) {
         let copies = &mut self.registers;
         copies.sort_unstable();
         let mut readers = [0u16; REGISTERS];
@@ -59,7 +56,7 @@ impl ParallelCopy {
             let single = || {
                 let index = copies.iter().position(is_ready)?;
                 let (to, from) = copies[index];
-                Some((index..index + 1, Inst::new(file.mov(), &[file.registers(to, 1)], &[file.registers(from, 1)])))
+                Some((index..index + 1, file.copy(file.registers(to, 1), file.registers(from, 1))))
             };
             if let Some((done, inst)) = pair.or_else(single) {
                 emit(inst);
@@ -70,11 +67,11 @@ impl ParallelCopy {
             let (to, from) = copies[0];
             let (a, b) = (file.registers(to, 1), file.registers(from, 1));
             let elsewhere = if file.bank == Bank::Vector {
-                emit(Inst::new(Op::v_swap_b32, &[a, b], &[b, a]));
+                emit(Draft::new(Op::v_swap_b32, &[a, b], &[b, a]));
                 copies.remove(0);
                 from
             } else {
-                emit(Inst::new(Op::s_mov_b32, &[file.registers(spare, 1)], &[a]));
+                emit(file.copy(file.registers(spare, 1), a));
                 spare
             };
             copies.iter_mut().filter(|copy| copy.1 == to).for_each(|copy| copy.1 = elsewhere);
@@ -84,26 +81,25 @@ impl ParallelCopy {
     }
 }
 
-/// The instruction that puts `bits` in `to`.
-pub fn constant(file: File, to: Operand, bits: u32) -> Inst {
-    let source = isa::Operand::inline(bits.into(), Type::B32).unwrap_or(isa::Operand::Literal(bits));
-    Inst::new(file.mov(), &[to], &[source.into()])
-}
-
 fn pair_mov(file: File) -> Option<Op> {
-    Some(if file.bank == Bank::Scalar { Op::s_mov_b64 } else { Op::v_mov_b64 }).filter(|op| op.is_on(file.target))
+    match file.bank {
+        Bank::Scalar => Some(Op::s_mov_b64),
+        Bank::Vector => Some(Op::v_mov_b64).filter(|op| op.is_on(file.target)),
+        Bank::Accumulator => None,
+    }
 }
 
-fn pair_constant(file: File, to: u16, bits: u64) -> Option<Inst> {
-    Some(Inst::new(pair_mov(file)?, &[file.registers(to, 2)], &[isa::Operand::inline(bits, Type::B64)?.into()]))
+fn pair_constant(file: File, to: u16, bits: u64) -> Option<Draft> {
+    Some(Draft::new(pair_mov(file)?, &[file.registers(to, 2)], &[isa::Operand::inline(bits, Type::B64)?.into()]))
 }
 
-fn pair_move(file: File, to: u16, from: u16) -> Option<Inst> {
+fn pair_move(file: File, to: u16, from: u16) -> Option<Draft> {
     let (to, from) = (file.registers(to, 2), file.registers(from, 2));
     if let Some(op) = pair_mov(file) {
-        return Some(Inst::new(op, &[to], &[from]));
+        return Some(Draft::new(op, &[to], &[from]));
     }
-    let mut inst = file.target.has_packed_f32().then(|| Inst::new(Op::v_pk_mov_b32, &[to], &[from, from]))?;
+    let is_packed = file.bank == Bank::Vector && file.target.has_packed_f32();
+    let mut inst = is_packed.then(|| Draft::new(Op::v_pk_mov_b32, &[to], &[from, from]))?;
     inst.mods.op_sel = 0b10;
     Some(inst)
 }

@@ -9,10 +9,11 @@ use cranelift_entity::packed_option::PackedOption;
 
 use super::problem::{Problem, Value};
 use super::rows::Cell;
-use super::segments::{Point, Segment};
+use super::segments::{Point, Segment, Segments};
 use crate::mir::{Block, BlockData, Kernel, Terminator};
 
-/// The walk follows at most this many edges for one value, which keeps the time linear.
+/// The walk follows at most this many edges for one value, which keeps the time linear. After spilling, few values are
+/// live at once, and the walk goes all the way.
 const MOST_EDGES: u32 = 96;
 
 /// The last use of a value in a block that does not define it.
@@ -118,6 +119,18 @@ impl Liveness {
         }
     }
 
+    /// The life of one value, as it was before any cells merged.
+    pub fn life(&mut self, problem: &Problem, cell: Cell) -> Segments {
+        let (Value { start, end, far_use, .. }, mut life) = (problem.values[cell], Segments::default());
+        if far_use.is_some() {
+            self.find_segments(problem, cell);
+            self.found.iter().rev().for_each(|&segment| life.insert(segment));
+        } else {
+            life.insert(Segment { from: start, to: end });
+        }
+        life
+    }
+
     /// Writing over a dword that a load has yet to deliver forces a wait, so one that nothing reads stays taken until
     /// the load has been waited for anyway.
     fn keep_unread_dwords(&self, problem: &mut Problem) {
@@ -139,7 +152,7 @@ impl Liveness {
         let value = &problem.values[cell];
         let start_of = |block: u32| problem.block_starts[block as usize].start();
         let mut next_use = value.far_use.map(|index| &self.far_uses[index as usize]);
-        let mut edges_left = MOST_EDGES;
+        let mut edges_left = if problem.is_crowded { u32::MAX } else { MOST_EDGES };
         self.found.clear();
         self.exits.clear();
         while let Some(block) = self.exits.last().copied().max(next_use.map(|far| far.block)) {

@@ -7,7 +7,7 @@ use cranelift_entity::EntityRef;
 use super::internal_error;
 use super::scan::Entry;
 use crate::abi::{self, HiddenSet, Inputs, Mode, Needs};
-use crate::mir::{Bank, Block, Input, Inst, Kernel, Kind, Operand, Terminator, Test};
+use crate::mir::{Bank, Block, Input, InstRef, Kernel, Kind, Operand, Terminator, Test};
 use crate::physical::{self, Item};
 
 fn needs(kernel: &Kernel) -> Needs {
@@ -64,7 +64,7 @@ pub fn lower(kernel: &Kernel, mode: &Mode) -> Result<physical::Kernel> {
     while let Some((block, data)) = blocks.next() {
         items.push(Item::Label(block.as_u32()));
         for &inst in &data.insts {
-            lower_inst(kernel, &kernel[inst], mode, &mut items)?;
+            lower_inst(kernel, kernel.inst(inst), mode, &mut items)?;
         }
         let next = blocks.peek().map(|&(next, _)| next);
         let last = match data.terminator {
@@ -110,7 +110,7 @@ fn landings(kernel: &Kernel) -> Vec<Block> {
 }
 
 #[inline]
-fn lower_inst(kernel: &Kernel, inst: &Inst, mode: &Mode, items: &mut Vec<Item>) -> Result<()> {
+fn lower_inst(kernel: &Kernel, inst: InstRef, mode: &Mode, items: &mut Vec<Item>) -> Result<()> {
     let mut is_physical = true;
     let mut physical = |operand| match operand {
         Operand::Fixed(fixed) => fixed,
@@ -119,7 +119,8 @@ fn lower_inst(kernel: &Kernel, inst: &Inst, mode: &Mode, items: &mut Vec<Item>) 
             isa::Operand::None
         }
     };
-    let (defs, mut srcs) = (inst.defs.map(&mut physical), inst.srcs.map(&mut physical));
+    let (defs, mut srcs) =
+        ([0, 1].map(|slot| physical(inst.def(slot))), [0, 1, 2, 3].map(|slot| physical(inst.src(slot))));
     match (inst.kind, defs[0]) {
         _ if !is_physical => return Err(unallocated(kernel, inst)),
         (Kind::Op(Op::v_swap_b32), a) if !Op::v_swap_b32.is_on(mode.target) => {
@@ -130,8 +131,8 @@ fn lower_inst(kernel: &Kernel, inst: &Inst, mode: &Mode, items: &mut Vec<Item>) 
             if op.info().has(Flags::READS_VCC) {
                 srcs[3] = isa::Operand::None;
             }
-            let lowered = isa::Inst { op, form: inst.form, defs, srcs, mods: inst.mods };
-            match inst.memory {
+            let lowered = isa::Inst { op, form: inst.form, defs, srcs, mods: *inst.mods() };
+            match inst.memory() {
                 Some(memory) => items.push(Item::Memory(lowered, memory.access, memory.space)),
                 None => items.push(Item::Inst(lowered)),
             }
@@ -141,7 +142,7 @@ fn lower_inst(kernel: &Kernel, inst: &Inst, mode: &Mode, items: &mut Vec<Item>) 
         (Kind::DataAddress(offset), isa::Operand::Sgpr(sgpr, _)) => items.push(Item::DataAddress { sgpr, offset }),
         (Kind::Trap, _) => items.push(Item::Trap { queue: srcs[0] }),
         (Kind::GwsInit, _) => items.push(Item::GwsInit(srcs[0])),
-        (Kind::DataAddress(_) | Kind::Spill(_) | Kind::Reload(_) | Kind::Undefined(_), _) => {
+        (Kind::DataAddress(_) | Kind::Spill | Kind::Reload | Kind::Undefined(_), _) => {
             return Err(unallocated(kernel, inst));
         }
     }
@@ -149,6 +150,6 @@ fn lower_inst(kernel: &Kernel, inst: &Inst, mode: &Mode, items: &mut Vec<Item>) 
 }
 
 #[cold]
-fn unallocated(kernel: &Kernel, inst: &Inst) -> Error {
+fn unallocated(kernel: &Kernel, inst: InstRef) -> Error {
     internal_error(kernel, format_args!("`{}` is left", kernel.inst_text(inst)))
 }

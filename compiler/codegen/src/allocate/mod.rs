@@ -1,17 +1,20 @@
-//! Register allocation: VGPRs on the lane's graph, then SGPRs on the wave's. `docs/allocation.md` gives the reasons.
+//! Register allocation: AGPRs and VGPRs on the lane's graph, then SGPRs on the wave's. `docs/allocation.md` gives the
+//! reasons.
 //!
-//! Each file goes the same way. We find the lives, coalesce values into cells and rows, and place the rows; regalloc2
-//! assigns the single registers around them. If the file is too small, regalloc2 first splits and spills enough values,
-//! and the rest goes that way again.
+//! Each file goes the same way. We find the lives, and coalesce values into cells and rows. If more are live than the
+//! file holds, the spiller brings the pressure down. We then place the rows, and regalloc2 assigns the single registers
+//! around them. Whatever still lies beyond the file moves others aside, as the registers are written into the code.
 
-mod board;
 mod check;
 mod coalesce;
 mod colour;
 mod copies;
+mod evict;
+mod file;
 mod flow;
 mod liveness;
 mod lower;
+mod matrix;
 mod place;
 mod problem;
 mod rewrite;
@@ -23,21 +26,28 @@ mod spill;
 mod tests;
 mod vcc;
 
-use amdc_ir::{Error, Result};
+use amdc_ir::{Error, Pos, Result};
 
+use self::evict::Evictor;
+use self::file::File;
 use self::liveness::Liveness;
-use self::place::Placer;
-use self::problem::{File, Problem};
-use self::scan::Entry;
+use self::place::{Placer, Pressure};
+use self::problem::Problem;
+use self::spill::Homes;
 use self::vcc::VccChooser;
 use crate::abi::Mode;
 use crate::mir::{Bank, Kernel};
 use crate::physical;
 
-pub use scan::constant_of;
-
 /// This many SGPRs, with the special ones, cost no occupancy on any target.
 const FREE_SGPRS: u16 = 72;
+
+/// What one file's allocation took.
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    registers: u16,
+    slots: u32,
+}
 
 /// The allocator's buffers, and what one step of a kernel tells the next.
 #[derive(Default)]
@@ -48,104 +58,99 @@ pub struct Allocator {
     liveness: Liveness,
     vcc: VccChooser,
     placer: Placer,
-    vgprs: u16,
-    vgpr_slots: u32,
-    sgpr_slots: u32,
+    usage: [Usage; Bank::COUNT],
 }
 
 impl Allocator {
-    /// Allocates the VGPRs of a kernel whose blocks form the lane's graph.
+    /// Allocates the AGPRs and VGPRs of a kernel whose blocks form the lane's graph.
     pub fn vectors(&mut self, kernel: &mut Kernel, mode: &Mode) -> Result<()> {
-        (self.vgprs, self.vgpr_slots) = self.allocate(kernel, mode, Bank::Vector)?;
-        Ok(())
+        self.usage = Default::default();
+        if mode.target.has_agprs() && kernel.has_registers_of(Bank::Accumulator) {
+            self.allocate(kernel, mode, Bank::Accumulator, mode.max_agprs)?;
+        }
+        self.allocate(kernel, mode, Bank::Vector, mode.max_vgprs)
     }
 
     /// Allocates the SGPRs of the same kernel, once its blocks form the wave's graph.
     pub fn scalars(&mut self, kernel: &mut Kernel, mode: &Mode) -> Result<()> {
-        (_, self.sgpr_slots) = self.allocate(kernel, mode, Bank::Scalar)?;
-        Ok(())
+        self.allocate(kernel, mode, Bank::Scalar, mode.max_sgprs())
     }
 
     /// The same kernel as a flat list.
     pub fn lower(&self, kernel: &Kernel, mode: &Mode) -> Result<physical::Kernel> {
-        let lowered = lower::lower(kernel, mode)?;
-        Ok(physical::Kernel { vgpr_spills: self.vgpr_slots, sgpr_spills: self.sgpr_slots, ..lowered })
+        let [scalar, vector, accumulator] = self.usage.map(|usage| usage.slots);
+        Ok(physical::Kernel { vgpr_spills: vector + accumulator, sgpr_spills: scalar, ..lower::lower(kernel, mode)? })
     }
 
-    /// Returns the number of registers and of spill slots.
-    fn allocate(&mut self, kernel: &mut Kernel, mode: &Mode, bank: Bank) -> Result<(u16, u32)> {
-        let file = File { bank, target: mode.target, wave: mode.wave };
-        let size = if bank == Bank::Vector { mode.max_vgprs } else { mode.max_sgprs() } as u16;
-        let original = self.validate.then(|| kernel.clone());
+    fn allocate(&mut self, kernel: &mut Kernel, mode: &Mode, bank: Bank, size: u32) -> Result<()> {
+        let (file, size) = (File { bank, target: mode.target, wave: mode.wave }, size as u16);
         if self.validate {
             crate::mir::validate(kernel, mode.wave)?;
         }
-        let (top, count, slots) = match self.attempt(kernel, mode, file, size) {
-            Some(top) => (top, top + above_top(kernel, file), None),
-            None => self.spill(kernel, mode, file, size)?,
-        };
+        let above = above_top(kernel, file);
+        let mut limit = size.saturating_sub(above);
+        let mut pressure = self.analyse(kernel, mode, file, false);
+        let is_crowded = pressure.demand > limit.into();
+        if is_crowded && spill::sink_exit_edges(kernel) {
+            self.analyse(kernel, mode, file, false);
+        }
+        let original = self.validate.then(|| kernel.clone());
+        let mut homes = Homes::new(mode, file, self.usage.map(|usage| usage.registers));
+        if is_crowded {
+            limit = spill::run(kernel, file, limit, (&self.problem, &mut self.liveness), &mut homes)?;
+            pressure = self.analyse(kernel, mode, file, true);
+        }
+        if pressure.demand > limit.into() {
+            return Err(internal_error(kernel, format_args!("{} {} are live", pressure.demand, file.name())));
+        }
+
+        let entry = lower::entry(kernel, mode, bank);
+        let enough = if bank == Bank::Scalar { FREE_SGPRS } else { 0 };
+        let mut top = self.placer.place(&mut self.problem.rows, pressure.peak as u16, enough);
+        let mut evictor = None;
+        if top > limit || self.problem.named > 0 {
+            top = top.max(self.problem.named + pressure.demand as u16).min(limit);
+            evictor = Some(Evictor::new(&self.problem, self.placer.placed(&self.problem.rows), entry.reserved..top));
+        }
         if bank == Bank::Vector {
             kernel.first_wave_temp = top;
         }
-        rewrite::rewrite(kernel, file, &mut self.problem, top, self.validate);
-        if let Some(mut original) = original {
-            original.scratch_bytes = kernel.scratch_bytes;
-            check::check(&original, kernel, file, &lower::entry(&original, mode, bank), size)?;
+        rewrite::rewrite(kernel, file, &mut self.problem, top, evictor, self.validate)?;
+        if let Some(original) = original {
+            check::check(&original, kernel, file, &entry, size)?;
         }
-        if slots.is_some() || self.validate {
-            spill::expand(kernel, file, slots.unwrap_or_default());
+        if is_crowded || self.validate || bank == Bank::Accumulator {
+            spill::expand(kernel, file, &homes);
         }
-        Ok((count, slots.map_or(0, |slots| slots.count)))
+        self.usage[bank as usize] = Usage { registers: top + above, slots: homes.slots };
+        Ok(())
     }
 
-    /// Finds a register below `size` for every value, if it can, and returns how many the cells take.
-    fn attempt(&mut self, kernel: &Kernel, mode: &Mode, file: File, size: u16) -> Option<u16> {
-        let limit = size.saturating_sub(above_top(kernel, file));
-        let entry: Entry = lower::entry(kernel, mode, file.bank);
-        scan::scan(kernel, file, &entry, &mut self.problem, &mut self.liveness);
+    /// Finds the lives and coalesces them. In a file that `is_crowded`, nothing lives longer than it must.
+    fn analyse(&mut self, kernel: &Kernel, mode: &Mode, file: File, is_crowded: bool) -> Pressure {
+        self.problem.reset(kernel, is_crowded);
+        scan::scan(kernel, file, &lower::entry(kernel, mode, file.bank), &mut self.problem, &mut self.liveness);
         coalesce::coalesce(kernel, &mut self.problem);
         self.vcc.choose(kernel, file, &mut self.problem);
-        let peak = self.placer.survey(&self.problem.rows, self.problem.points());
-        let peak = u16::try_from(peak).ok().filter(|&peak| peak <= limit)?;
-        let enough = if file.bank == Bank::Scalar { FREE_SGPRS } else { 0 };
-        Some(self.placer.place(&mut self.problem.rows, peak, enough)).filter(|&top| top <= limit)
-    }
-
-    /// Spills ever more of `kernel` until the rest fits, after an attempt has failed.
-    #[inline(never)]
-    fn spill(
-        &mut self,
-        kernel: &mut Kernel,
-        mode: &Mode,
-        file: File,
-        size: u16,
-    ) -> Result<(u16, u16, Option<spill::Slots>)> {
-        let candidates = spill::Candidates::new(kernel, &mut self.problem);
-        let layout = spill::Layout::new(file, size);
-        let room = layout.first_split.saturating_sub(above_top(kernel, file));
-        let goals = [2, 6, room / 4 + 8, room / 2 + 8, room].map(|slack| room.saturating_sub(slack));
-        for (index, &goal) in goals.iter().enumerate() {
-            if goals[..index].contains(&goal) {
-                continue;
-            }
-            let mut spilled = kernel.clone();
-            let (count, splits) = spill::spill(&mut spilled, file, &candidates.choose(goal), layout)?;
-            let slots = spill::Slots::new(&mut spilled, mode, file, count, self.vgprs);
-            if let Some(top) = self.attempt(&spilled, mode, file, layout.first_split) {
-                *kernel = spilled;
-                let used = if splits { layout.end_split } else { top + above_top(kernel, file) };
-                return Ok((top, used, Some(slots)));
-            }
-        }
-        let name = if file.bank == Bank::Vector { "VGPRs" } else { "SGPRs" };
-        let error = Error::new(kernel.pos, format!("an instruction of this kernel needs more than {size} {name}"));
-        Err(if file.bank == Bank::Vector { error.with_help("raise its budget of VGPRs") } else { error })
+        self.placer.survey(&self.problem)
     }
 }
 
-/// The registers that follow the cells: those of whole-wave code, or the SGPR that breaks cycles of copies.
+/// The registers that follow the cells: those of whole-wave code, or the one that breaks cycles of copies.
 fn above_top(kernel: &Kernel, file: File) -> u16 {
     if file.bank == Bank::Vector { kernel.wave_temps.into() } else { 1 }
+}
+
+/// One instruction's operands do not fit the file.
+#[cold]
+fn too_few_registers(kernel: &Kernel, file: File, pos: Pos, size: u16) -> Error {
+    let error = Error::new(pos, format!("this needs more than the {size} {} that are left for it", file.name()));
+    let error = error.or_at(kernel.pos);
+    if file.bank == Bank::Scalar {
+        error
+    } else {
+        error.with_help(format!("raise the kernel's budget of {}", file.name()))
+    }
 }
 
 /// A fault of the compiler's own.

@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 
-use super::board::Board;
 use super::colour::{WINDOW, Window};
+use super::matrix::RegisterMatrix;
+use super::problem::Problem;
 use super::rows::{Cell, RowId, Rows, Start};
-use super::segments::{Point, Segment};
+use super::segments::{Point, Segment, Step};
 
 /// In points. A longer chain would seldom fit between the rows.
 const LONGEST_CHAIN: Point = 128;
@@ -30,16 +31,25 @@ struct WaitingRow {
     base: u16,
 }
 
+/// How many registers the cells need.
+#[derive(Clone, Copy)]
+pub struct Pressure {
+    /// The most that are live at once.
+    pub peak: u32,
+    /// The most that one step has, if its results share none with its sources. With so many, any step can be placed.
+    pub demand: u32,
+}
+
 #[derive(Default)]
 pub struct Placer {
-    /// The number of cells that are live at each point.
-    pressure: Vec<i32>,
+    /// The number of lives that start at each point, and that end there.
+    changes: Vec<[u32; 2]>,
     rows: Vec<WaitingRow>,
     /// By first point, each with its register in the plan at hand.
     singles: Vec<(Cell, Segment, Option<u16>)>,
     /// The rows of the plan at hand.
-    rows_board: Board,
-    board: Board,
+    rows_matrix: RegisterMatrix,
+    matrix: RegisterMatrix,
     window: Window,
     /// What regalloc2 is asked to place, and the last single cell of each.
     chains: Vec<Segment>,
@@ -52,15 +62,20 @@ pub struct Placer {
 }
 
 impl Placer {
-    /// Finds what waits for a register, and returns the most that is live at once.
-    pub fn survey(&mut self, rows: &Rows, points: Point) -> u32 {
-        self.pressure.clear();
-        self.pressure.resize(points as usize + 1, 0);
+    /// Finds what waits for a register.
+    pub fn survey(&mut self, problem: &Problem) -> Pressure {
+        let rows = &problem.rows;
+        self.changes.clear();
+        self.changes.resize(problem.points() as usize + 1, [0; 2]);
+        for &(step, count) in &problem.clobbers {
+            self.changes[step.read() as usize][0] += count;
+            self.changes[step.end() as usize][1] += count;
+        }
         self.singles.clear();
         for cell in rows.live_cells().filter(|&cell| rows.register(cell).is_none()) {
             for segment in rows.live(cell).as_slice() {
-                self.pressure[segment.from as usize] += 1;
-                self.pressure[segment.to as usize] -= 1;
+                self.changes[segment.from as usize][0] += 1;
+                self.changes[segment.to as usize][1] += 1;
             }
             if rows.position(cell).is_none() {
                 self.singles.push((cell, rows.live(cell).hull(), None));
@@ -76,13 +91,23 @@ impl Placer {
                 self.rows.push(WaitingRow { row: id, hull: hull.unwrap_or_default(), width, base: 0 });
             }
         }
-        let (mut live, mut peak) = (0, 0);
-        for change in &mut self.pressure {
-            live += *change;
-            *change = live;
-            peak = peak.max(live);
+        let (mut live, mut peak, mut demand) = (0, 0, 0);
+        for step in self.changes.chunks_exact(Step(1).start() as usize) {
+            let mut count = |[starts, ends]: [u32; 2]| {
+                live = live + starts - ends;
+                peak = peak.max(live);
+                live
+            };
+            let [_, _, reading, _] = [0, 1, 2, 3].map(|point| count(step[point]));
+            demand = demand.max(reading + step[3][0]);
         }
-        peak as u32
+        Pressure { peak, demand: demand.max(peak) }
+    }
+
+    /// The cells that [`Placer::place`] has given a register.
+    pub fn placed<'a>(&'a self, rows: &'a Rows) -> impl Iterator<Item = Cell> + 'a {
+        let in_rows = self.rows.iter().flat_map(|waiting| &rows.rows[waiting.row].cells).copied();
+        in_rows.chain(self.singles.iter().map(|single| single.0))
     }
 
     /// Places what [`Placer::survey`] found, and returns the number of registers. Up to `enough` of them cost nothing.
@@ -97,7 +122,7 @@ impl Placer {
                 break;
             }
             let is_new = index == 0 || self.place_rows(rows, order);
-            if !is_new || self.rows_board.top() >= top {
+            if !is_new || self.rows_matrix.top() >= top {
                 continue;
             }
             self.singles.iter_mut().for_each(|single| single.2 = None);
@@ -111,7 +136,7 @@ impl Placer {
     }
 
     fn points(&self) -> Point {
-        self.pressure.len() as Point - 1
+        self.changes.len() as Point - 1
     }
 
     /// Returns whether any row has moved.
@@ -122,10 +147,10 @@ impl Placer {
             Order::WidestThenLongest => (Reverse(width), !(hull.to - hull.from), row.as_u32()),
             Order::WidestThenLast => (Reverse(width), !hull.to, row.as_u32()),
         });
-        self.rows_board.reset(self.points());
+        self.rows_matrix.reset(self.points());
         let mut has_moved = false;
         for waiting in &mut self.rows {
-            let base = self.rows_board.fit_row(rows, &rows.rows[waiting.row]);
+            let base = self.rows_matrix.fit_row(rows, &rows.rows[waiting.row]);
             has_moved |= std::mem::replace(&mut waiting.base, base) != base;
         }
         has_moved
@@ -135,7 +160,7 @@ impl Placer {
     /// find no room.
     fn colour(&mut self, rows: &Rows, peak: u16, enough: u16) {
         self.chain_waiting();
-        let above = self.rows_board.top();
+        let above = self.rows_matrix.top();
         let roomy = above + self.chains.len().min(peak.into()) as u16;
         // Above the rows there is nothing to steer around, which makes the run much cheaper.
         let (first, count) = if roomy <= enough { (above, roomy) } else { (0, peak.max(above)) };
@@ -174,7 +199,7 @@ impl Placer {
         self.chain_ends.clear();
         self.previous.clear();
         self.ending_at.clear();
-        self.ending_at.resize(self.pressure.len() / 4 + 1, None);
+        self.ending_at.resize(self.changes.len() / 4 + 1, None);
         for (index, &(_, hull, register)) in (0..).zip(&self.singles) {
             let mut previous = None;
             if register.is_none() {
@@ -199,18 +224,18 @@ impl Placer {
     /// Puts the single cells that have no register in the lowest gap, and returns the number of registers.
     fn fit_singles(&mut self, rows: &Rows) -> u16 {
         if let Some(top) = self.singles.iter().try_fold(0, |top, single| Some(top.max(single.2? + 1))) {
-            return top.max(self.rows_board.top());
+            return top.max(self.rows_matrix.top());
         }
-        self.board.copy_from(&self.rows_board);
+        self.matrix.copy_from(&self.rows_matrix);
         for &(cell, _, register) in &self.singles {
             if let Some(register) = register {
-                self.board.take(register, rows.live(cell));
+                self.matrix.take(register, rows.live(cell));
             }
         }
         for (cell, _, register) in &mut self.singles {
-            register.get_or_insert_with(|| self.board.fit(rows.live(*cell)));
+            register.get_or_insert_with(|| self.matrix.fit(rows.live(*cell)));
         }
-        self.board.top()
+        self.matrix.top()
     }
 
     fn commit(&self, rows: &mut Rows) {

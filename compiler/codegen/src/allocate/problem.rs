@@ -1,61 +1,11 @@
 //! What is known of one register file while it is being allocated.
 
-use amdc_isa::{self as isa, Op, Target, WaveSize};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap};
 
 use super::rows::{Cell, Rows};
 use super::segments::{Point, Step};
-use crate::mir::{Bank, Block, InstId, Kernel, Operand, Reg};
-
-/// The number that stands for the low dword of VCC among the SGPRs. The high dword has the next.
-pub const VCC: u16 = 106;
-/// The number that stands for a scalar result that is thrown away.
-pub const NULL: u16 = 125;
-
-/// One register file of one kind of wave.
-#[derive(Clone, Copy)]
-pub struct File {
-    pub bank: Bank,
-    pub target: Target,
-    pub wave: WaveSize,
-}
-
-impl File {
-    /// What the first register of a tuple of `width` must be a multiple of.
-    pub fn alignment(self, width: usize) -> u8 {
-        match (self.bank, width) {
-            (_, 0 | 1) => 1,
-            (Bank::Vector, _) => 1 + u8::from(self.target.needs_aligned_vgprs()),
-            (Bank::Scalar, 2) => 2,
-            (Bank::Scalar, _) => 4,
-        }
-    }
-
-    /// `count` registers from `first`.
-    #[inline]
-    pub fn registers(self, first: u16, count: usize) -> Operand {
-        Operand::Fixed(match (self.bank, first) {
-            (Bank::Vector, _) => isa::Operand::Vgpr(first as u8, count as u8),
-            (Bank::Scalar, ..VCC) => isa::Operand::Sgpr(first as u8, count as u8),
-            (Bank::Scalar, VCC) if count == 2 => isa::Operand::Vcc,
-            (Bank::Scalar, VCC) => isa::Operand::VccLo,
-            (Bank::Scalar, NULL) => isa::Operand::Null,
-            (Bank::Scalar, _) => isa::Operand::VccHi,
-        })
-    }
-
-    /// The instruction that copies one register.
-    pub fn mov(self) -> Op {
-        if self.bank == Bank::Vector { Op::v_mov_b32 } else { Op::s_mov_b32 }
-    }
-
-    /// Whether `operand` is virtual registers of this file.
-    #[inline]
-    pub fn holds(self, kernel: &Kernel, operand: Operand) -> bool {
-        kernel.bank_of(operand) == Some(self.bank)
-    }
-}
+use crate::mir::{Block, InstId, Kernel, Operand, Reg};
 
 /// A virtual register. It is known by the cell that it started in.
 #[derive(Clone, Copy, Default)]
@@ -71,8 +21,6 @@ pub struct Value {
     pub first_use: Point,
     /// The end of the last use that is known to read its own register, or 0.
     pub needed: Point,
-    /// Its definition and uses, those in loops counting more.
-    pub weight: u32,
     /// The last of its uses in other blocks.
     pub far_use: Option<u32>,
     /// Its bits, if it is made by moving a constant.
@@ -93,6 +41,10 @@ pub struct Gather {
     /// Its first cell: for a tie from the start, otherwise after coalescing.
     pub first: PackedOption<Cell>,
     pub is_tie: bool,
+    /// The register that the instruction names for it.
+    pub fixed: Option<u8>,
+    /// It is a copy in any case: its instruction names registers, which may disagree with the values' other demands.
+    pub is_copied: bool,
 }
 
 /// A part of the parallel copy before a step.
@@ -128,6 +80,12 @@ pub enum VccWish {
 
 #[derive(Default)]
 pub struct Problem {
+    /// The file is nearly full, so no life is made longer to save an instruction or a wait.
+    pub is_crowded: bool,
+    /// The number of registers up to the last that an instruction names or clobbers.
+    pub named: u16,
+    /// The steps that clobber registers, with how many.
+    pub clobbers: Vec<(Step, u32)>,
     pub rows: Rows,
     /// One for each of the first cells.
     pub values: PrimaryMap<Cell, Value>,
@@ -150,7 +108,9 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn reset(&mut self, kernel: &Kernel) {
+    pub fn reset(&mut self, kernel: &Kernel, is_crowded: bool) {
+        (self.is_crowded, self.named) = (is_crowded, 0);
+        self.clobbers.clear();
         self.rows.clear(kernel.reg_count());
         self.values.clear();
         self.values.reserve(kernel.reg_count());
@@ -187,6 +147,11 @@ impl Problem {
 
     pub fn points(&self) -> Point {
         self.block_starts.last().map_or(0, |step| step.start())
+    }
+
+    /// The gathers of `step`, which is the last that has any so far.
+    pub fn gathers_of_last(&self, step: Step) -> impl Iterator<Item = &Gather> {
+        self.gathers.iter().rev().take_while(move |gather| gather.step == step)
     }
 
     /// The gathers of one step.

@@ -4,26 +4,40 @@
 
 use std::ops::Range;
 
+use amdc_ir::Pos;
 use amdc_isa::{self as isa, Op, WaveSize};
+use smallvec::SmallVec;
 
 use super::copies::ParallelCopy;
-use super::problem::{File, Problem, Source};
+use super::evict::{Demand, Evictor, NoRoom};
+use super::file::File;
+use super::problem::{Problem, Source};
 use super::rows::Cell;
-use super::scan::mask_slots;
 use super::segments::Step;
-use crate::mir::{Bank, Block, Inst, InstId, Kernel, Kind, Operand, Reg, Terminator};
+use super::too_few_registers;
+use crate::mir::{Bank, Block, Constraint, Draft, InstId, Kernel, Kind, Operand, Reg, Terminator};
 
-/// `top` is the number of registers that the cells took. Marks undefined arguments for the checker if `checked`.
-pub fn rewrite(kernel: &mut Kernel, file: File, problem: &mut Problem, top: u16, checked: bool) {
+/// `top` is the number of registers that the cells take. Marks undefined arguments for the checker if `checked`.
+pub fn rewrite(
+    kernel: &mut Kernel,
+    file: File,
+    problem: &mut Problem,
+    top: u16,
+    evictor: Option<Box<Evictor>>,
+    checked: bool,
+) -> amdc_ir::Result<()> {
     let (out, copy) = (std::mem::take(&mut problem.spare_list), ParallelCopy::default());
-    let mut rewriter = Rewriter { kernel, file, problem, top, checked, out, copy, step: Step(0), gathers: 0, moves: 0 };
+    let (step, pos) = (Step(0), Pos::NONE);
+    let mut rewriter =
+        Rewriter { kernel, file, problem, top, evictor, checked, out, copy, step, pos, gathers: 0, moves: 0 };
     for block in rewriter.kernel.blocks.keys() {
-        rewriter.block(block);
+        rewriter.block(block).map_err(|NoRoom| too_few_registers(rewriter.kernel, file, rewriter.pos, top))?;
     }
     problem.spare_list = rewriter.out;
     for data in kernel.blocks.values_mut().filter(|data| !data.params.is_empty()) {
         data.params.retain(|&mut param| problem.value(param).is_none());
     }
+    Ok(())
 }
 
 struct Rewriter<'a> {
@@ -31,38 +45,54 @@ struct Rewriter<'a> {
     file: File,
     problem: &'a mut Problem,
     top: u16,
+    evictor: Option<Box<Evictor>>,
     checked: bool,
     /// The block's new instructions.
     out: Vec<InstId>,
     copy: ParallelCopy,
     step: Step,
+    pos: Pos,
     /// The gathers and the moves of earlier steps.
     gathers: usize,
     moves: usize,
 }
 
+/// What a step does.
+#[derive(Clone, Copy)]
+enum Action {
+    Inst(InstId),
+    Leave(Block),
+}
+
 impl Rewriter<'_> {
-    fn block(&mut self, block: Block) {
+    fn block(&mut self, block: Block) -> Result<(), NoRoom> {
+        if let Some(evictor) = &mut self.evictor {
+            evictor.enter(self.kernel, &mut self.problem.rows, block, self.step)?;
+        }
         let mut insts = std::mem::take(&mut self.kernel[block].insts);
         for &inst in &insts {
-            let gathers = self.begin_step();
+            self.pos = self.kernel[inst].pos;
+            let gathers = self.begin_step(Action::Inst(inst))?;
             self.inst(inst, gathers);
         }
-        let gathers = self.begin_step();
-        if !self.kernel.terminator_uses(&self.kernel[block].terminator).is_empty()
-            || self.kernel[block].terminator.mask().is_some()
-        {
+        let gathers = self.begin_step(Action::Leave(block))?;
+        let terminator = &self.kernel[block].terminator;
+        if let Some(evictor) = &mut self.evictor {
+            terminator.successors().iter().for_each(|&next| evictor.leave(next));
+        }
+        if !self.kernel.terminator_uses(terminator).is_empty() || terminator.mask().is_some() {
             self.terminator(block, gathers);
         }
         insts.clear();
         insts.append(&mut self.out);
         self.kernel[block].insts = insts;
+        Ok(())
     }
 
     fn terminator(&mut self, block: Block, gathers: Range<usize>) {
         let mut terminator = std::mem::take(&mut self.kernel[block].terminator);
         if let Some(mask) = terminator.mask_mut().filter(|_| self.file.bank == Bank::Scalar) {
-            let source = self.operand(*mask, gathers);
+            let source = self.replacement(*mask, gathers).unwrap_or(*mask);
             *mask = self.read_through_vcc(source);
         }
         if let Terminator::Jump(target, args) = &mut terminator {
@@ -72,8 +102,8 @@ impl Rewriter<'_> {
                     return true;
                 };
                 if arg == Reg::UNDEF && self.checked {
-                    let place = self.operand(param.into(), 0..0);
-                    self.emit(Inst::of_kind(Kind::Undefined(param), &[place], &[]));
+                    let place = self.allocated(param.into(), 0..0);
+                    self.emit(&Draft::of_kind(Kind::Undefined(param), &[place], &[]));
                 }
                 false
             });
@@ -81,8 +111,8 @@ impl Rewriter<'_> {
         self.kernel[block].terminator = terminator;
     }
 
-    fn emit(&mut self, inst: Inst) {
-        self.out.push(self.kernel.insts.push(inst));
+    fn emit(&mut self, inst: &Draft) {
+        self.out.push(self.kernel.add(inst, self.pos));
     }
 
     fn register(&mut self, cell: Cell) -> u16 {
@@ -92,46 +122,112 @@ impl Rewriter<'_> {
 
     /// Emits the next step's copies, and returns its gathers.
     #[inline]
-    fn begin_step(&mut self) -> Range<usize> {
+    fn begin_step(&mut self, action: Action) -> Result<Range<usize>, NoRoom> {
         let (step, first_gather) = (self.step, self.gathers);
         self.step.0 += 1;
-        if self.problem.moves.get(self.moves).is_some_and(|each| each.step == step) {
-            self.copy_before(step);
-        }
         while self.problem.gathers.get(self.gathers).is_some_and(|gather| gather.step == step) {
             self.gathers += 1;
         }
-        first_gather..self.gathers
+        if self.evictor.is_some() || self.problem.moves.get(self.moves).is_some_and(|each| each.step == step) {
+            self.copy_before(step, action, first_gather..self.gathers)?;
+        }
+        Ok(first_gather..self.gathers)
     }
 
     #[inline(never)]
-    fn copy_before(&mut self, step: Step) {
-        while let Some(&each) = self.problem.moves.get(self.moves).filter(|each| each.step == step) {
-            self.moves += 1;
-            let to = self.register(each.to);
-            match each.from {
-                Source::Constant(bits) => self.copy.add_constant(to, bits),
-                Source::Cell(from) => {
-                    let from = self.register(from);
-                    self.copy.add_register(to, from);
+    fn copy_before(&mut self, step: Step, action: Action, gathers: Range<usize>) -> Result<(), NoRoom> {
+        let first = self.moves;
+        self.moves += self.problem.moves[first..].iter().take_while(|each| each.step == step).count();
+        // A source is where it was before anything moves, and a destination where it is afterwards.
+        let mut planned: SmallVec<[(Cell, Result<u16, u32>); 8]> = SmallVec::new();
+        for index in first..self.moves {
+            let each = self.problem.moves[index];
+            let from = match each.from {
+                Source::Cell(from) => Ok(self.register(from)),
+                Source::Constant(bits) => Err(bits),
+            };
+            planned.push((self.problem.rows.find(each.to), from));
+        }
+        if let Some(mut evictor) = self.evictor.take() {
+            self.evict(&mut evictor, step, action, gathers)?;
+            let written = planned.len();
+            for &(cell, from) in &evictor.moved {
+                if planned[..written].iter().all(|&(to, _)| to != cell) {
+                    planned.push((cell, Ok(from)));
+                }
+            }
+            self.evictor = Some(evictor);
+        }
+        for (to, from) in planned {
+            let to = self.register(to);
+            match from {
+                Ok(register) => self.copy.add_register(to, register),
+                Err(bits) => self.copy.add_constant(to, bits),
+            }
+        }
+        self.copy.resolve(self.file, self.top, &mut |inst| self.out.push(self.kernel.add(&inst, self.pos)));
+        Ok(())
+    }
+
+    /// Tells the evictor what a step demands.
+    fn evict(
+        &mut self,
+        evictor: &mut Evictor,
+        step: Step,
+        action: Action,
+        gathers: Range<usize>,
+    ) -> Result<(), NoRoom> {
+        let (kernel, file, problem) = (&*self.kernel, self.file, &mut *self.problem);
+        let mut demands: SmallVec<[Demand; 4]> = SmallVec::new();
+        let mut clobbers: SmallVec<[Range<u16>; 2]> = SmallVec::new();
+        for gather in &problem.gathers[gathers] {
+            let (first, width) = (gather.first.unwrap(), kernel.regs(&gather.operand).len());
+            let alignment = gather.alignment.max(file.alignment(width));
+            demands.push(Demand { first, width: width as u16, alignment, fixed: gather.fixed.map(u16::from) });
+        }
+        match action {
+            Action::Inst(id) => {
+                let inst = kernel.inst(id);
+                for (slot, def) in inst.defs.iter().enumerate() {
+                    let (regs, constraint) = (kernel.regs(def), inst.def_constraint(slot));
+                    let fixed = if let Constraint::Fixed(register) = constraint { Some(register.into()) } else { None };
+                    if constraint == Constraint::Clobber {
+                        clobbers.push(file.numbers(*def));
+                    } else if let Some(first) = regs.first().and_then(|&reg| problem.value(reg))
+                        && (regs.len() > 1 || fixed.is_some())
+                    {
+                        demands.push(Demand {
+                            first,
+                            width: regs.len() as u16,
+                            alignment: file.alignment(regs.len()),
+                            fixed,
+                        });
+                    }
+                }
+            }
+            Action::Leave(block) => {
+                if let Terminator::Jump(target, _) = kernel[block].terminator {
+                    let start = problem.first_step(target).start();
+                    if evictor.restore(&mut problem.rows, step, target, start) {
+                        return Ok(());
+                    }
                 }
             }
         }
-        self.copy.resolve(self.file, self.top, &mut |inst| self.out.push(self.kernel.insts.push(inst)));
+        demands.iter_mut().for_each(|demand| demand.first = problem.rows.find(demand.first));
+        evictor.step(&mut problem.rows, step, &demands, &clobbers)
     }
 
     /// What replaces `operand`, if it is of this file.
     #[inline(always)]
     fn replacement(&mut self, operand: Operand, gathers: Range<usize>) -> Option<Operand> {
         match operand {
-            Operand::None | Operand::Fixed(_) => None,
-            Operand::WaveTemp(index) => Some(self.file.registers(self.top + u16::from(index), 1)),
+            Operand::None | Operand::Fixed(_) | Operand::Slot(_) => None,
+            Operand::WaveTemp(index) => {
+                (self.file.bank == Bank::Vector).then(|| self.file.registers(self.top + u16::from(index), 1))
+            }
             _ => self.file.holds(self.kernel, operand).then(|| self.allocated(operand, gathers)),
         }
-    }
-
-    fn operand(&mut self, operand: Operand, gathers: Range<usize>) -> Operand {
-        self.replacement(operand, gathers).unwrap_or(operand)
     }
 
     fn allocated(&mut self, operand: Operand, gathers: Range<usize>) -> Operand {
@@ -147,39 +243,39 @@ impl Rewriter<'_> {
     }
 
     fn inst(&mut self, id: InstId, gathers: Range<usize>) {
+        let inst = self.kernel.inst(id);
         // Only a move of a constant is ever dropped.
-        if let Operand::Fixed(_) = self.kernel[id].srcs[0] {
-            let result = self.kernel.regs(&self.kernel[id].defs[0]).first().and_then(|&reg| self.problem.value(reg));
+        if let ([def], [Operand::Fixed(_)]) = (inst.defs, inst.srcs) {
+            let result = self.kernel.regs(def).first().and_then(|&reg| self.problem.value(reg));
             if result.is_some_and(|value| self.problem.values[value].dropped) {
                 return;
             }
         }
-        let Inst { srcs, old, defs, .. } = self.kernel[id];
-        for (slot, &source) in srcs.iter().enumerate() {
-            if let Some(source) = self.replacement(source, gathers.clone()) {
-                self.kernel[id].srcs[slot] = source;
+        let (defs, srcs) = self.kernel.operand_places(id);
+        for place in srcs {
+            if let Some(source) = self.replacement(self.kernel[place], gathers.clone()) {
+                self.kernel[place] = source;
             }
         }
-        if let Some(old) = self.replacement(old, gathers) {
-            self.kernel[id].old = old;
-        }
-        for (slot, &def) in defs.iter().enumerate() {
-            if let Some(def) = self.replacement(def, 0..0) {
-                self.kernel[id].defs[slot] = def;
+        for place in defs {
+            if let Some(def) = self.replacement(self.kernel[place], 0..0) {
+                self.kernel[place] = def;
             }
         }
-        if self.file.bank == Bank::Vector || !self.kernel[id].needs_vcc() {
+        if self.file.bank != Bank::Scalar || !self.kernel[id].needs_vcc() {
             return self.out.push(id);
         }
-        let (read, written) = mask_slots(&self.kernel[id]);
+        let (read, written) = self.kernel[id].mask_slots();
         if let Some(slot) = read {
-            self.kernel[id].srcs[slot] = self.read_through_vcc(self.kernel[id].srcs[slot]);
+            let vcc = self.read_through_vcc(self.kernel.inst(id).src(slot));
+            self.kernel.operands_mut(id).1[slot] = vcc;
         }
         self.out.push(id);
         if let Some(slot) = written {
-            let home = std::mem::replace(&mut self.kernel[id].defs[slot], isa::Operand::vcc(self.file.wave).into());
-            if !matches!(home, Operand::None | Operand::Fixed(isa::Operand::Null)) {
-                self.move_mask(home, self.kernel[id].defs[slot]);
+            let vcc = isa::Operand::vcc(self.file.wave).into();
+            let home = std::mem::replace(&mut self.kernel.operands_mut(id).0[slot], vcc);
+            if home != isa::Operand::Null.into() {
+                self.move_mask(home, vcc);
             }
         }
     }
@@ -193,7 +289,7 @@ impl Rewriter<'_> {
     fn move_mask(&mut self, to: Operand, from: Operand) {
         if to != from {
             let op = if self.file.wave == WaveSize::Wave64 { Op::s_mov_b64 } else { Op::s_mov_b32 };
-            self.emit(Inst::new(op, &[to], &[from]));
+            self.emit(&Draft::new(op, &[to], &[from]));
         }
     }
 }

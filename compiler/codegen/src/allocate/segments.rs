@@ -80,6 +80,12 @@ impl Segments {
         segment.from < segment.to && self.0.get(next).is_some_and(|own| own.from < segment.to)
     }
 
+    /// The segment that has `point`.
+    #[inline]
+    pub fn at(&self, point: Point) -> Option<Segment> {
+        self.0.get(self.0.partition_point(|own| own.to <= point)).copied().filter(|own| own.from <= point)
+    }
+
     pub fn overlaps(&self, other: &Segments) -> bool {
         let (few, many) = if self.0.len() < other.0.len() { (self, other) } else { (other, self) };
         few.0.iter().any(|&segment| many.meets(segment))

@@ -6,8 +6,9 @@
 use cranelift_entity::EntitySet;
 use smallvec::{SmallVec, smallvec};
 
-use super::board::Board;
-use super::problem::{File, NULL, Problem, VCC, VccWish};
+use super::file::{File, NULL, VCC};
+use super::matrix::RegisterMatrix;
+use super::problem::{Problem, VccWish};
 use super::rows::{Cell, Rows, Start};
 use super::segments::Point;
 use crate::mir::Kernel;
@@ -20,7 +21,7 @@ pub struct VccChooser {
     required: Vec<(Point, Option<Cell>)>,
     /// Cells that are written otherwise than as a whole mask by the ALU.
     unfit: EntitySet<Cell>,
-    board: Board,
+    matrix: RegisterMatrix,
 }
 
 impl VccChooser {
@@ -30,7 +31,7 @@ impl VccChooser {
         }
         self.collect(kernel, file, problem);
         self.find_unfit(file, problem);
-        self.board.reset(problem.points());
+        self.matrix.reset(problem.points());
         self.candidates.sort_unstable();
         for &(_, _, first) in &self.candidates {
             let Some(cells) = whole_mask(&problem.rows, file, first) else { continue };
@@ -40,11 +41,11 @@ impl VccChooser {
                     let later = &self.required[self.required.partition_point(|&(point, _)| point < segment.from)..];
                     later.iter().take_while(|(point, _)| *point < segment.to).any(|&(_, owner)| owner != Some(first))
                 });
-                !self.unfit.contains(cell) && self.board.is_free(0, rows.live(cell)) && !is_wanted_by_another
+                !self.unfit.contains(cell) && self.matrix.is_free(0, rows.live(cell)) && !is_wanted_by_another
             };
             if rows.register(first).is_none() && cells.iter().all(is_free) {
                 for (&cell, register) in cells.iter().zip(VCC..) {
-                    self.board.take(0, rows.live(cell));
+                    self.matrix.take(0, rows.live(cell));
                     rows.set_register(cell, register);
                 }
             }

@@ -3,7 +3,7 @@
 use amdc_isa::{self as isa, Form, Op};
 
 use super::Combiner;
-use crate::mir::{Bank, Inst, InstId, Kind, Operand, Reg};
+use crate::mir::{Bank, Draft, InstId, InstRef, Kind, Operand, Reg};
 
 /// An instruction that reads `x` and another value, where `x` comes from a second; and what does the work of both,
 /// reading the second's two sources and then the other value.
@@ -41,14 +41,14 @@ fn constant(operand: Operand) -> Option<u32> {
 }
 
 /// The operation of an instruction without modifiers. Its carry, if it has one, must be unused.
-fn plain_op(inst: &Inst) -> Option<Op> {
+fn plain_op(inst: &Draft) -> Option<Op> {
     let op = inst.op().filter(|_| matches!(inst.form, Form::Native | Form::Vop3) && inst.mods.is_none())?;
     Some(if op == Op::v_add_co_u32 { Op::v_add_nc_u32 } else { op })
 }
 
 /// Whether some rule could have `inst` as the outer instruction.
 #[inline]
-pub fn may_absorb(inst: &Inst) -> bool {
+pub fn may_absorb(inst: InstRef) -> bool {
     use Op::*;
     static IS_OUTER: [bool; Op::ALL.len()] = {
         let (mut table, mut rule) = ([false; _], 0);
@@ -59,11 +59,11 @@ pub fn may_absorb(inst: &Inst) -> bool {
         table
     };
     let is_outer = |op| IS_OUTER[op as usize] || matches!(op, v_add_co_u32 | v_and_b32 | v_not_b32);
-    inst.op().is_some_and(is_outer) && inst.srcs[2].is_none()
+    inst.op().is_some_and(is_outer) && inst.src(2).is_none()
 }
 
 /// An instruction's two sources, both ways round.
-fn both_orders(inst: &Inst) -> [(Operand, Operand); 2] {
+fn both_orders(inst: &Draft) -> [(Operand, Operand); 2] {
     [(inst.srcs[1], inst.srcs[0]), (inst.srcs[0], inst.srcs[1])]
 }
 
@@ -76,13 +76,14 @@ impl Combiner<'_> {
             Some(Op::v_subrev_co_u32) => Op::v_subrev_nc_u32,
             _ => return,
         };
-        if op.is_on(self.target) && self.is_unused(self.kernel[id].defs[1]) {
-            (self.kernel[id].kind, self.kernel[id].defs[1]) = (Kind::Op(op), Operand::None);
+        if op.is_on(self.target) && self.is_unused(self.kernel.inst(id).def(1)) {
+            self.kernel[id].kind = Kind::Op(op);
+            self.kernel.operands_mut(id).0[1..].fill(Operand::None);
         }
     }
 
-    pub(super) fn fuse_vector(&mut self, outer: &Inst) -> Option<Inst> {
-        if !may_absorb(outer) || !outer.srcs[..2].iter().any(|&src| self.is_only_use(src)) {
+    pub(super) fn fuse_vector(&mut self, outer: &Draft) -> Option<Draft> {
+        if !outer.srcs[..2].iter().any(|&src| self.is_only_use(src)) {
             return None;
         }
         let outer_op = plain_op(outer).filter(|_| self.is_unused(outer.defs[1]))?;
@@ -90,36 +91,37 @@ impl Combiner<'_> {
         let orders = &orders[..if outer_op == Op::v_lshlrev_b32 { 1 } else { 2 }];
         let mut candidates = orders.iter().filter_map(|&(folded, other)| {
             let inner = self.foldable(folded)?;
-            Some((inner, plain_op(inner)?, other))
+            Some((inner, plain_op(&inner.draft())?, other))
         });
         let candidates = [candidates.next(), candidates.next()].into_iter().flatten();
         // A special case may absorb both sources, so those go first.
-        let special = candidates.clone().filter_map(|(inner, op, other)| self.special_case(outer_op, op, inner, other));
+        let special =
+            candidates.clone().filter_map(|(inner, op, other)| self.special_case(outer_op, op, &inner.draft(), other));
         let tabled = candidates.filter_map(|(inner, inner_op, other)| {
             let &(_, _, op) = THREE_OPERANDS.iter().find(|rule| (rule.0, rule.1) == (outer_op, inner_op))?;
-            let [a, b, ..] = inner.srcs;
+            let (a, b) = (inner.src(0), inner.src(1));
             Some((op, if inner_op == Op::v_lshlrev_b32 { [b, a, other] } else { [a, b, other] }))
         });
         let fused = special.chain(tabled).find_map(|(op, srcs)| self.legal(op, outer, srcs));
         fused.or_else(|| if outer_op == Op::v_add_nc_u32 { self.multiply_add(outer) } else { None })
     }
 
-    fn special_case(&self, outer_op: Op, inner_op: Op, inner: &Inst, other: Operand) -> Option<(Op, [Operand; 3])> {
+    fn special_case(&self, outer_op: Op, inner_op: Op, inner: &Draft, other: Operand) -> Option<(Op, [Operand; 3])> {
         use Op::*;
         let [a, b, c, _] = inner.srcs;
-        let made_by = |operand, op| self.movable(operand).filter(|inst| plain_op(inst) == Some(op));
+        let made_by = |operand, op| self.movable(operand).map(InstRef::draft).filter(|inst| plain_op(inst) == Some(op));
         match (outer_op, inner_op) {
             (v_and_b32, v_not_b32) => Some((v_bfi_b32, [a, ZERO, other])),
             (v_not_b32, v_xor_b32) => Some((v_xnor_b32, [a, b, Operand::None])),
             (v_add_nc_u32, v_bcnt_u32_b32) if b == ZERO => Some((v_bcnt_u32_b32, [a, other, Operand::None])),
             // ((x ^ y) & mask) ^ y
             (v_xor_b32, v_and_b32) => both_orders(inner).into_iter().find_map(|(difference, mask)| {
-                let (x, _) = both_orders(made_by(difference, v_xor_b32)?).into_iter().find(|&(_, y)| y == other)?;
+                let (x, _) = both_orders(&made_by(difference, v_xor_b32)?).into_iter().find(|&(_, y)| y == other)?;
                 Some((v_bfi_b32, [mask, x, other]))
             }),
             // (x & mask) | (y & !mask)
             (v_or_b32 | v_xor_b32, v_bfi_b32) if b == ZERO => {
-                let (x, _) = both_orders(made_by(other, v_and_b32)?).into_iter().find(|&(_, mask)| mask == a)?;
+                let (x, _) = both_orders(&made_by(other, v_and_b32)?).into_iter().find(|&(_, mask)| mask == a)?;
                 Some((v_bfi_b32, [a, x, c]))
             }
             (v_add_nc_u32, v_lshlrev_b32) if !v_lshl_add_u32.is_on(self.target) => {
@@ -139,16 +141,17 @@ impl Combiner<'_> {
         }
     }
 
-    fn legal(&self, op: Op, outer: &Inst, srcs: [Operand; 3]) -> Option<Inst> {
-        let mut inst = Inst::new(op, &outer.defs[..1], &srcs);
+    fn legal(&self, op: Op, outer: &Draft, srcs: [Operand; 3]) -> Option<Draft> {
+        let mut inst = Draft::new(op, &outer.defs[..1], &srcs);
         (op.is_on(self.target) && self.kernel.choose_form(&mut inst, self.target).is_ok()).then_some(inst)
     }
 
     /// A 32-bit multiply and add, as the low half of a 64-bit one.
-    fn multiply_add(&mut self, outer: &Inst) -> Option<Inst> {
+    fn multiply_add(&mut self, outer: &Draft) -> Option<Draft> {
         let Operand::Reg(result) = outer.defs[0] else { return None };
         let (factors, addend) = both_orders(outer).into_iter().find_map(|(product, addend)| {
-            let inner = self.foldable(product).filter(|inner| plain_op(inner) == Some(Op::v_mul_lo_u32))?;
+            let inner =
+                self.foldable(product).map(InstRef::draft).filter(|inner| plain_op(inner) == Some(Op::v_mul_lo_u32))?;
             // A scalar addend would take a pair of its own, and so a copy.
             let Operand::Reg(addend) = addend else { return None };
             (self.target.has_null() && self.kernel.bank(addend) == Bank::Vector).then_some((inner.srcs, addend))
@@ -160,17 +163,17 @@ impl Combiner<'_> {
         let high = self.kernel.new_reg(Bank::Vector);
         let defs = [self.kernel.operand_of(Bank::Vector, &[result, high]), isa::Operand::Null.into()];
         let srcs = [factors[0], factors[1], self.kernel.operand_of(Bank::Vector, &[addend, Reg::UNDEF])];
-        let mut inst = Inst::new(Op::v_mad_u64_u32, &defs, &srcs);
+        let mut inst = Draft::new(Op::v_mad_u64_u32, &defs, &srcs);
         self.kernel.choose_form(&mut inst, self.target).ok().map(|()| inst)
     }
 
     /// Each rule sets SCC as the outer instruction does, or replaces one whose SCC is never read.
-    pub(super) fn fuse_scalar(&self, outer: &Inst) -> Option<Inst> {
+    pub(super) fn fuse_scalar(&self, outer: InstRef) -> Option<Draft> {
         use Op::*;
         let outer_op = outer.op().filter(|op| matches!(op, s_add_i32 | s_and_b32 | s_or_b32))?;
-        both_orders(outer).into_iter().find_map(|(folded, other)| {
+        both_orders(&outer.draft()).into_iter().find_map(|(folded, other)| {
             let inner = self.foldable(folded)?;
-            let [a, b, ..] = inner.srcs;
+            let (a, b) = (inner.src(0), inner.src(1));
             let (op, srcs) = match (outer_op, inner.op()?) {
                 (s_add_i32, s_lshl_b32) => {
                     let ops = [s_lshl1_add_u32, s_lshl2_add_u32, s_lshl3_add_u32, s_lshl4_add_u32];
@@ -180,7 +183,7 @@ impl Combiner<'_> {
                 (s_or_b32, s_not_b32) => (s_or_not1_b32, [other, a]),
                 _ => return None,
             };
-            (op.is_on(self.target) && !a.is_literal()).then(|| Inst::new(op, &outer.defs[..1], &srcs))
+            (op.is_on(self.target) && !a.is_literal()).then(|| Draft::new(op, &outer.defs[..1], &srcs))
         })
     }
 }

@@ -5,7 +5,7 @@ use amdc_isa::{self as isa, Format, Kind as Meaning, Op, Transfer, slot};
 use smallvec::SmallVec;
 
 use super::Combiner;
-use crate::mir::{Bank, Inst, InstId, Kind, Operand, Reg};
+use crate::mir::{Bank, Draft, InstId, InstRef, Kind, Operand, Reg};
 
 /// How many earlier accesses are kept in view.
 const WINDOW: usize = 24;
@@ -13,8 +13,8 @@ const WINDOW: usize = 24;
 const PAIR_REACH: i32 = 255;
 
 /// The format of a plain access that may have a partner, whether it loads, and its size.
-fn candidate(inst: &Inst) -> Option<(Format, bool, i32)> {
-    let info = inst.info().filter(|_| inst.memory.is_some_and(|memory| memory.access.is_plain()))?;
+fn candidate(inst: InstRef) -> Option<(Format, bool, i32)> {
+    let info = inst.info().filter(|_| inst.memory().is_some_and(|memory| memory.access.is_plain()))?;
     let (Meaning::Load(transfer) | Meaning::Store(transfer)) = info.kind else { return None };
     let fits = match info.format {
         Format::Ds => matches!(transfer.bytes, 4 | 8) && transfer.pair_stride == 0,
@@ -38,7 +38,7 @@ struct Merging {
 impl Combiner<'_> {
     #[inline(never)]
     pub(super) fn merge_accesses(&mut self, mut insts: Vec<InstId>) -> Vec<InstId> {
-        if insts.iter().filter(|&&id| candidate(&self.kernel[id]).is_some()).nth(1).is_none() {
+        if insts.iter().filter(|&&id| candidate(self.kernel.inst(id)).is_some()).nth(1).is_none() {
             return insts;
         }
         let mut merging = Merging::default();
@@ -49,21 +49,21 @@ impl Combiner<'_> {
             while let Some(merged) = self.merge_with_open(&mut merging, place) {
                 place = merged;
             }
-            let inst = &self.kernel[id];
-            let conflicts = |earlier: &Inst| {
+            let inst = self.kernel.inst(id);
+            let conflicts = |earlier: InstRef| {
                 let overlaps =
-                    inst.memory.zip(earlier.memory).is_some_and(|(a, b)| a.may_overlap(b) || !a.access.is_plain());
-                let is_constant = earlier.memory.is_some_and(|memory| memory.access.invariant);
+                    inst.memory().zip(earlier.memory()).is_some_and(|(a, b)| a.may_overlap(b) || !a.access.is_plain());
+                let is_constant = earlier.memory().is_some_and(|memory| memory.access.invariant);
                 !is_constant
                     && (inst.changes_state()
                         || overlaps && (inst.writes_memory() || earlier.writes_memory() || inst.has_effect()))
             };
-            if inst.memory.is_some() || inst.changes_state() {
-                merging
-                    .open
-                    .retain(|&open| merging.insts[open][1].is_some_and(|earlier| !conflicts(&self.kernel[earlier])));
+            if inst.memory().is_some() || inst.changes_state() {
+                merging.open.retain(|&open| {
+                    merging.insts[open][1].is_some_and(|earlier| !conflicts(self.kernel.inst(earlier)))
+                });
             }
-            if merging.insts[place][1].is_some_and(|id| candidate(&self.kernel[id]).is_some()) {
+            if merging.insts[place][1].is_some_and(|id| candidate(self.kernel.inst(id)).is_some()) {
                 merging.open.drain(..(merging.open.len() + 1).saturating_sub(WINDOW));
                 merging.open.push(place);
             }
@@ -75,11 +75,11 @@ impl Combiner<'_> {
     /// Merges the access at `place` with an open one, and returns where the result is. A load moves up, a store down.
     fn merge_with_open(&mut self, merging: &mut Merging, place: usize) -> Option<usize> {
         let id = merging.insts[place][1]?;
-        let ((format, loads, bytes), inst) = (candidate(&self.kernel[id])?, self.kernel[id]);
+        let ((format, loads, bytes), inst) = (candidate(self.kernel.inst(id))?, self.kernel.inst(id).draft());
         let same =
-            |other: &Inst, slot: usize| self.kernel.regs(&other.srcs[slot]) == self.kernel.regs(&inst.srcs[slot]);
-        let is_partner = |other: &Inst| {
-            let distance = (other.mods.offset - inst.mods.offset).abs();
+            |other: InstRef, slot: usize| self.kernel.regs(&other.src(slot)) == self.kernel.regs(&inst.srcs[slot]);
+        let is_partner = |other: InstRef| {
+            let distance = (other.mods().offset - inst.mods.offset).abs();
             let in_reach = match format {
                 Format::Smem => distance == bytes,
                 _ => distance > 0 && inst.mods.offset % bytes == 0 && pair_stride(0, distance, bytes).is_some(),
@@ -91,26 +91,26 @@ impl Combiner<'_> {
         let index = merging
             .open
             .iter()
-            .rposition(|&open| merging.insts[open][1].is_some_and(|other| is_partner(&self.kernel[other])))?;
+            .rposition(|&open| merging.insts[open][1].is_some_and(|other| is_partner(self.kernel.inst(other))))?;
         let other_place = merging.open.remove(index);
         let (kept, emptied) = if loads == (other_place < place) { (other_place, place) } else { (place, other_place) };
-        let mut both = [self.kernel[merging.insts[other_place][1]?], inst];
+        let mut both = [self.kernel.inst(merging.insts[other_place][1]?).draft(), inst];
         both.sort_by_key(|inst| inst.mods.offset);
         let merged = match format {
             Format::Smem => self.joined(Format::Smem, Meaning::Load(Transfer::of(2 * bytes as u8)), both),
             _ => self.paired(merging, kept, both, bytes),
         };
-        self.kernel[merging.insts[kept][1]?] = merged;
+        self.kernel.replace(merging.insts[kept][1]?, &merged);
         merging.insts[emptied][1] = None;
         Some(kept)
     }
 
     /// The first of `both` as an access with this meaning, which loads what they both did.
-    fn joined(&mut self, format: Format, meaning: Meaning, both: [Inst; 2]) -> Inst {
+    fn joined(&mut self, format: Format, meaning: Meaning, both: [Draft; 2]) -> Draft {
         let mut inst = both[0];
         inst.kind = Kind::Op(Op::memory(format, meaning).expect("every target has it"));
         if let Some(bank) = self.kernel.bank_of(inst.defs[0]) {
-            let regs: SmallVec<[Reg; 16]> = both.iter().flat_map(|inst| self.kernel.defs(inst)).collect();
+            let regs: SmallVec<[Reg; 16]> = both.iter().flat_map(|inst| self.kernel.all_regs(&inst.defs)).collect();
             inst.defs[0] = self.kernel.operand_of(bank, &regs);
         }
         if let (Some(memory), Some(other)) = (&mut inst.memory, both[1].memory) {
@@ -121,7 +121,7 @@ impl Combiner<'_> {
         inst
     }
 
-    fn paired(&mut self, merging: &mut Merging, place: usize, both: [Inst; 2], bytes: i32) -> Inst {
+    fn paired(&mut self, merging: &mut Merging, place: usize, both: [Draft; 2], bytes: i32) -> Draft {
         let (address, [low, high]) = (both[0].srcs[slot::ADDRESS], both.map(|inst| inst.mods.offset));
         let fits = |moved: i32| pair_stride(low - moved, high - moved, bytes);
         let earlier = merging
@@ -142,7 +142,7 @@ impl Combiner<'_> {
         };
         let stride = fits(moved).expect("the distance is within reach");
         let transfer = Transfer::of(bytes as u8).pair(stride as u8);
-        let meaning = if both[0].writes_memory() { Meaning::Store(transfer) } else { Meaning::Load(transfer) };
+        let meaning = if both[0].defs[0].is_none() { Meaning::Store(transfer) } else { Meaning::Load(transfer) };
         let mut inst = self.joined(Format::Ds, meaning, both);
         (inst.srcs[slot::ADDRESS], inst.srcs[slot::DATA2]) = (address, both[1].srcs[slot::DATA]);
         (inst.mods.offset, inst.mods.offset1) =
@@ -154,12 +154,12 @@ impl Combiner<'_> {
         let sum = self.kernel.new_operand(Bank::Vector, 1);
         let distance = isa::Operand::constant(distance as u64, isa::Type::B32).unwrap_or_default().into();
         let add = match self.target.has_add_without_carry() {
-            true => Inst::new(Op::v_add_nc_u32, &[sum], &[distance, address]),
+            true => Draft::new(Op::v_add_nc_u32, &[sum], &[distance, address]),
             false => {
-                Inst::new(Op::v_add_co_u32, &[sum, self.kernel.new_operand(Bank::Scalar, 2)], &[distance, address])
+                Draft::new(Op::v_add_co_u32, &[sum, self.kernel.new_operand(Bank::Scalar, 2)], &[distance, address])
             }
         };
-        (self.kernel.insts.push(add), sum)
+        (self.kernel.add(&add, self.pos), sum)
     }
 }
 

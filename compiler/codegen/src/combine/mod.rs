@@ -7,11 +7,12 @@ mod fuse;
 mod merge;
 mod subdword;
 
+use amdc_ir::Pos;
 use amdc_isa::{Op, Target, Unit};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use crate::mir::{Block, Inst, InstId, Kernel, Operand, Reg, Terminator};
+use crate::mir::{Block, Draft, InstId, InstRef, Kernel, Operand, Reg, Terminator};
 use crate::select::{Origin, RegFacts, Selection};
 use crate::shape::Layout;
 
@@ -43,6 +44,7 @@ pub fn combine(
         layout,
         target,
         block,
+        pos: Pos::NONE,
         passed_to,
         copies: Vec::new(),
         done: Vec::with_capacity(inst_count),
@@ -65,6 +67,8 @@ struct Combiner<'a> {
     layout: &'a Layout,
     target: Target,
     block: Block,
+    /// The position of the current instruction.
+    pos: Pos,
     /// A block parameter that the register is an argument for.
     passed_to: SecondaryMap<Reg, PackedOption<Reg>>,
     /// The latest scalars that were copied to VGPRs in this block.
@@ -82,11 +86,12 @@ impl Combiner<'_> {
         let mut insts = std::mem::take(&mut self.kernel[block].insts);
         let mut accesses = 0;
         for id in insts.drain(..) {
+            self.pos = self.kernel[id].pos;
             match self.kernel[id].unit() {
                 _ if self.has_subdwords && self.extend_in_load(id) => continue,
                 Some(Unit::Valu) if !self.kernel[id].changes_state() => self.improve_vector(id),
                 Some(Unit::Salu) => {
-                    if let Some(better) = self.fuse_scalar(&self.kernel[id]) {
+                    if let Some(better) = self.fuse_scalar(self.kernel.inst(id)) {
                         self.replace(id, better);
                     }
                 }
@@ -101,57 +106,62 @@ impl Combiner<'_> {
 
     fn improve_vector(&mut self, id: InstId) {
         self.drop_carry(id);
-        if !self.has_subdwords && !fuse::may_absorb(&self.kernel[id]) {
+        let may_absorb = fuse::may_absorb(self.kernel.inst(id));
+        if !self.has_subdwords && !may_absorb {
             return;
         }
-        let inst = self.kernel[id];
+        let inst = self.kernel.inst(id).draft();
         if let Some(better) = self.write_field(&inst) {
             self.replace(id, better);
-        } else if let Some(better) = self.fuse_vector(&inst) {
+        } else if let Some(better) = may_absorb.then(|| self.fuse_vector(&inst)).flatten() {
             self.replace(id, better);
         } else if let Some(better) = self.read_fields(&inst) {
             self.replace(id, better);
         }
     }
 
-    fn replace(&mut self, id: InstId, inst: Inst) {
-        let old = std::mem::replace(&mut self.kernel[id], inst);
-        self.kernel.uses(&inst).for_each(|reg| self.uses[reg] += 1);
-        let mut released: smallvec::SmallVec<[Reg; 8]> = self.kernel.uses(&old).collect();
+    fn replace(&mut self, id: InstId, inst: Draft) {
+        let mut released: smallvec::SmallVec<[Reg; 8]> = self.kernel.all_regs(self.kernel.inst(id).srcs).collect();
+        self.kernel.replace(id, &inst);
+        self.count_uses(id);
         while let Some(reg) = released.pop() {
             self.uses[reg] -= 1;
             let Some(id) = self.facts[reg].definition.expand().filter(|_| self.uses[reg] == 0) else { continue };
             if self.has_no_other_purpose(id, reg) {
                 self.dead.insert(id);
-                self.kernel[id].defs[0] = Operand::None;
-                released.extend(self.kernel.uses(&self.kernel[id]));
+                self.kernel.operands_mut(id).0[0] = Operand::None;
+                released.extend(self.kernel.all_regs(self.kernel.inst(id).srcs));
             }
         }
     }
 
-    fn has_no_other_purpose(&self, id: InstId, result: Reg) -> bool {
-        let inst = &self.kernel[id];
-        let gives_carry = matches!(inst.op(), Some(Op::s_add_u32 | Op::s_sub_u32)) || !self.is_unused(inst.defs[1]);
-        inst.defs[0] == result.into() && inst.memory.is_none() && !inst.changes_state() && !gives_carry
+    fn count_uses(&mut self, id: InstId) {
+        self.kernel.for_each_reg(self.kernel.inst(id).srcs, |reg| self.uses[reg] += 1);
     }
 
-    fn definition(&self, operand: Operand) -> Option<&Inst> {
+    fn has_no_other_purpose(&self, id: InstId, result: Reg) -> bool {
+        let inst = self.kernel.inst(id);
+        let gives_carry = matches!(inst.op(), Some(Op::s_add_u32 | Op::s_sub_u32)) || !self.is_unused(inst.def(1));
+        inst.def(0) == result.into() && inst.memory().is_none() && !inst.changes_state() && !gives_carry
+    }
+
+    fn definition(&self, operand: Operand) -> Option<InstRef<'_>> {
         let Operand::Reg(reg) = operand else { return None };
-        self.facts[reg].definition.expand().map(|id| &self.kernel[id]).filter(|inst| inst.defs[0] == operand)
+        self.facts[reg].definition.expand().map(|id| self.kernel.inst(id)).filter(|inst| inst.def(0) == operand)
     }
 
     /// The ALU instruction that gives `operand`, if computing it here instead would give the same and cost no more.
-    fn movable(&self, operand: Operand) -> Option<&Inst> {
+    fn movable(&self, operand: Operand) -> Option<InstRef<'_>> {
         let Operand::Reg(reg) = operand else { return None };
         let home = self.facts[reg].block;
-        let is_pure = |inst: &&Inst| {
-            inst.old.is_none() && inst.memory.is_none() && !inst.changes_state() && self.is_unused(inst.defs[1])
+        let is_pure = |inst: &InstRef| {
+            inst.tied_to(0).is_none() && inst.memory().is_none() && !inst.changes_state() && self.is_unused(inst.def(1))
         };
         self.definition(operand).filter(is_pure).filter(|_| self.layout[home].header == self.layout[self.block].header)
     }
 
     /// [`Combiner::movable`], if nothing else reads `operand`.
-    fn foldable(&self, operand: Operand) -> Option<&Inst> {
+    fn foldable(&self, operand: Operand) -> Option<InstRef<'_>> {
         self.movable(operand).filter(|_| self.is_only_use(operand))
     }
 
@@ -178,8 +188,9 @@ impl Combiner<'_> {
     }
 
     /// Adds an instruction before the current one.
-    fn insert(&mut self, inst: Inst) {
-        self.kernel.uses(&inst).for_each(|reg| self.uses[reg] += 1);
-        self.done.push(self.kernel.insts.push(inst));
+    fn insert(&mut self, inst: Draft) {
+        let id = self.kernel.add(&inst, self.pos);
+        self.count_uses(id);
+        self.done.push(id);
     }
 }

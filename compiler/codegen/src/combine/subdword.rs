@@ -3,7 +3,7 @@
 use amdc_isa::{self as isa, DstUnused, Form, Mods, Op, Sel, Type, Unit};
 
 use super::Combiner;
-use crate::mir::{Bank, Inst, InstId, Kind, Operand, Reg};
+use crate::mir::{Bank, Draft, InstId, InstRef, Kind, Operand, Reg};
 use crate::select::{Field, Origin, Word};
 
 /// How many copies of scalars stay on offer. Each keeps a VGPR for as long as it is used.
@@ -22,7 +22,7 @@ impl Combiner<'_> {
     }
 
     /// Folds the extraction of fields into the instruction that reads them.
-    pub(super) fn read_fields(&mut self, inst: &Inst) -> Option<Inst> {
+    pub(super) fn read_fields(&mut self, inst: &Draft) -> Option<Draft> {
         let fields = [0, 1, 2].map(|slot| self.field(inst.srcs[slot]));
         let op = inst
             .op()
@@ -58,7 +58,7 @@ impl Combiner<'_> {
         self.as_sdwa(result, frees_one && types[0].is_16_bit())
     }
 
-    fn suits_sdwa(&self, inst: &Inst) -> bool {
+    fn suits_sdwa(&self, inst: &Draft) -> bool {
         // A mask that is read, or a carry, would have to be in VCC.
         inst.op().is_some_and(|op| op.has_form(Form::Sdwa, self.target))
             && inst.srcs[2].is_none()
@@ -68,7 +68,7 @@ impl Combiner<'_> {
     }
 
     /// `inst` in its SDWA form. With `may_copy`, a source that the form cannot take is first copied to a VGPR.
-    fn as_sdwa(&mut self, mut inst: Inst, may_copy: bool) -> Option<Inst> {
+    fn as_sdwa(&mut self, mut inst: Draft, may_copy: bool) -> Option<Draft> {
         let types = inst.info()?.srcs;
         let fits = |src: Operand| {
             src.is_none() || self.kernel.is_vector(src) || self.target.has_sdwa_scalar() && !src.is_literal()
@@ -79,7 +79,7 @@ impl Combiner<'_> {
         } else if let Some(slot) = misfit {
             inst.srcs[slot] = self.vector_copy(inst.srcs[slot], types[slot]);
         }
-        Some(Inst { form: Form::Sdwa, ..inst })
+        Some(Draft { form: Form::Sdwa, ..inst })
     }
 
     fn vector_copy(&mut self, source: Operand, ty: Type) -> Operand {
@@ -89,13 +89,13 @@ impl Combiner<'_> {
             return copy.into();
         }
         let copy = self.kernel.new_reg(Bank::Vector);
-        self.insert(Inst::new(Op::v_mov_b32, &[copy.into()], &[source]));
+        self.insert(Draft::new(Op::v_mov_b32, &[copy.into()], &[source]));
         self.copies.push((source, copy));
         copy.into()
     }
 
     /// Where `inst` inserts a byte or a half, lets the instruction that computes it write it in place.
-    pub(super) fn write_field(&mut self, inst: &Inst) -> Option<Inst> {
+    pub(super) fn write_field(&mut self, inst: &Draft) -> Option<Draft> {
         let Origin::Insert { into: Word::Reg(into), value: Word::Reg(value), offset, bits } = self.origin(inst.defs[0])
         else {
             return None;
@@ -107,28 +107,29 @@ impl Combiner<'_> {
         if !is_spent(into) || self.layout[self.facts[into].block].header != self.layout[self.block].header {
             return None;
         }
-        let in_place = |producer: Inst| Inst { defs: [inst.defs[0], producer.defs[1]], old: into.into(), ..producer };
+        let in_place = |producer: Draft| Draft { defs: [inst.defs[0], producer.defs[1]], old: into.into(), ..producer };
         let preserving = |mods: Mods| Mods { dst_sel, dst_unused: DstUnused::Preserve, ..mods };
-        let producer = self.movable(value.into()).filter(|_| is_spent(value) && self.is_movable_here(value)).copied();
+        let producer =
+            self.movable(value.into()).filter(|_| is_spent(value) && self.is_movable_here(value)).map(InstRef::draft);
         if let Some(producer) = producer.filter(|producer| dst_sel == Sel::Word1 && self.can_write_high_half(producer))
         {
             let mods = Mods { op_sel: producer.mods.op_sel | Mods::DST_HI, ..producer.mods };
-            return Some(in_place(Inst { mods, form: Form::Vop3, ..producer }));
+            return Some(in_place(Draft { mods, form: Form::Vop3, ..producer }));
         } else if let Some(producer) =
             producer.filter(|producer| self.suits_sdwa(producer) && producer.defs[1].is_none())
-            && let Some(mut high) = self.as_sdwa(in_place(Inst { mods: preserving(producer.mods), ..producer }), true)
+            && let Some(mut high) = self.as_sdwa(in_place(Draft { mods: preserving(producer.mods), ..producer }), true)
         {
             self.update_in_place(into, &mut high);
             return Some(high);
         }
         // Where a literal selector costs an instruction, a move does better than a permute.
-        let mut mov = Inst::new(Op::v_mov_b32, &[], &[value.into()]);
+        let mut mov = Draft::new(Op::v_mov_b32, &[], &[value.into()]);
         if let Some((whole, sel, _)) = self.field(value.into()).filter(|field| field.1.field().1 >= bits.into()) {
             (mov.srcs[0], mov.mods.src_sel[0]) = (whole.into(), sel);
         }
         let is_live = matches!(mov.srcs[0], Operand::Reg(reg) if self.uses[reg] > 0);
         let pays = inst.op() == Some(Op::v_perm_b32) && !self.target.has_vop3_literal() && is_live;
-        pays.then(|| self.as_sdwa(in_place(Inst { mods: preserving(mov.mods), ..mov }), false)).flatten()
+        pays.then(|| self.as_sdwa(in_place(Draft { mods: preserving(mov.mods), ..mov }), false)).flatten()
     }
 
     /// Whether the vector unit computes `reg` in this block, and so under the same EXEC.
@@ -137,7 +138,7 @@ impl Combiner<'_> {
             && self.definition(reg.into()).is_some_and(|inst| inst.unit() == Some(Unit::Valu))
     }
 
-    fn can_write_high_half(&self, inst: &Inst) -> bool {
+    fn can_write_high_half(&self, inst: &Draft) -> bool {
         let accepts = |op: Op| {
             op.has_form(Form::Vop3, self.target) && op.accepts(Form::Vop3, self.target).op_sel & Mods::DST_HI != 0
         };
@@ -146,7 +147,7 @@ impl Combiner<'_> {
 
     /// For `x = f(x, y)` on both halves, where the result must end in the register of `x`. The low half's instruction
     /// would clear the high half before it is read, so it becomes a preserving write too.
-    fn update_in_place(&mut self, low: Reg, high: &mut Inst) {
+    fn update_in_place(&mut self, low: Reg, high: &mut Draft) {
         let (Operand::Reg(result), Some(low_id)) = (high.defs[0], self.facts[low].definition.expand()) else { return };
         let Some(param) = self.passed_to[result].expand() else { return };
         let shares_register =
@@ -156,14 +157,14 @@ impl Combiner<'_> {
                 && matches!(high.srcs[slot], Operand::Reg(reg) if shares_register(reg))
         };
         let Some(accumulator) = (0..2).find(is_accumulator).map(|slot| high.srcs[slot]) else { return };
-        let producer = self.kernel[low_id];
+        let producer = self.kernel.inst(low_id).draft();
         let is_plain = self.movable(low.into()).is_some() && self.suits_sdwa(&producer) && producer.defs[1].is_none();
         if high.mods.dst_sel != Sel::Word1 || !is_plain || !producer.srcs.contains(&accumulator) {
             return;
         }
         let mods = Mods { dst_sel: Sel::Word0, dst_unused: DstUnused::Preserve, ..producer.mods };
         let both = self.kernel.new_reg(Bank::Vector).into();
-        let Some(first) = self.as_sdwa(Inst { mods, old: accumulator, defs: [both, Operand::None], ..producer }, true)
+        let Some(first) = self.as_sdwa(Draft { mods, old: accumulator, defs: [both, Operand::None], ..producer }, true)
         else {
             return;
         };
@@ -176,7 +177,7 @@ impl Combiner<'_> {
 
     /// If the instruction only extends the sign of a load, makes the load do that, and says so.
     pub(super) fn extend_in_load(&mut self, id: InstId) -> bool {
-        let result = self.kernel[id].defs[0];
+        let result = self.kernel.inst(id).def(0);
         let Origin::Field(Field { of: Word::Reg(loaded), offset: 0, bits, signed: true }) = self.origin(result) else {
             return false;
         };
@@ -187,9 +188,10 @@ impl Combiner<'_> {
         let info = self.kernel[load_id].info().filter(|info| bits % 8 == 0 && info.kind == isa::Kind::Load(transfer));
         let op = info.and_then(|info| Op::memory(info.format, isa::Kind::Load(transfer.signed())));
         let Some(op) = op.filter(|op| op.is_on(self.target)) else { return false };
-        (self.kernel[load_id].kind, self.kernel[load_id].defs[0]) = (Kind::Op(op), result);
+        self.kernel[load_id].kind = Kind::Op(op);
+        self.kernel.operands_mut(load_id).0[0] = result;
         // Neither is anything's definition now, as far as the other rules can see.
-        self.kernel[id].defs[0] = Operand::None;
+        self.kernel.operands_mut(id).0[0] = Operand::None;
         self.uses[loaded] = 0;
         true
     }

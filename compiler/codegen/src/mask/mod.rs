@@ -8,11 +8,12 @@ mod gathered;
 mod route;
 mod tags;
 
+use amdc_ir::Pos;
 use amdc_isa::{self as isa, Op, WaveSize};
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
-use crate::mir::{Bank, Block, BlockData, Inst, InstId, Kernel, Kind, Operand, Reg, Regs, Terminator, Test};
+use crate::mir::{Bank, Block, BlockData, Draft, InstId, Kernel, Kind, Operand, Reg, Regs, Terminator, Test};
 use crate::shape::Shape;
 use gathered::{Gathered, List};
 use route::{Rejoin, Route};
@@ -236,7 +237,7 @@ impl Masker<'_> {
 
     /// The compare in the current block that gives `mask`, which is then clear in all inactive lanes.
     fn compare_in_block(&self, mask: Operand) -> Option<InstId> {
-        let defines = |id: &InstId| self.kernel.regs(&self.kernel[*id].defs[0]) == self.kernel.regs(&mask);
+        let defines = |id: &InstId| self.kernel.regs(&self.kernel.inst(*id).def(0)) == self.kernel.regs(&mask);
         let definition = self.kernel[self.current].insts.iter().copied().rfind(defines);
         definition.filter(|&id| self.kernel[id].info().is_some_and(|info| info.defs[0] == isa::Type::Mask))
     }
@@ -326,7 +327,7 @@ impl Masker<'_> {
 
     fn emit(&mut self, ops: MaskOp, result: Operand, sources: &[Operand]) -> Operand {
         let op = ops[usize::from(self.mode.wave == WaveSize::Wave64)];
-        self.kernel.append(self.current, Inst::new(op, &[result], sources));
+        self.kernel.append(self.current, &Draft::new(op, &[result], sources), Pos::NONE);
         result
     }
 }

@@ -228,13 +228,13 @@ impl Route {
         };
         let insts = &kernel[block].insts;
         let is_harmless = |(index, &id): (usize, &_)| {
-            let inst: &crate::mir::Inst = &kernel[id];
+            let inst = kernel.inst(id);
             // Nothing here may wait for a load.
-            let is_waited_for = inst.memory.is_some() && inst.defs[0] != Default::default() && index + 1 < insts.len();
+            let is_waited_for = inst.memory().is_some() && !inst.defs.is_empty() && index + 1 < insts.len();
             matches!(inst.unit(), Some(Unit::Salu | Unit::Valu | Unit::Ds | Unit::Vmem))
                 && !inst.changes_state()
                 && !is_waited_for
-                && inst.memory.is_none_or(|memory| {
+                && inst.memory().is_none_or(|memory| {
                     memory.access.sync.is_none_or(|sync| sync.ordering == amdc_ir::Ordering::Relaxed)
                 })
         };

@@ -3,11 +3,12 @@
 //! A lane that goes to wait at a tagged block notes the block's tag in a VGPR that serves nothing else. The block
 //! compares that register in all lanes. Only a lane that waits at a block has its tag, if the wave can still get there.
 
+use amdc_ir::Pos;
 use amdc_isa::{self as isa, Form, Op};
 
 use super::route::Rejoin;
 use super::{MOV, Masker, OR, OR_SAVE};
-use crate::mir::{Block, Inst, Kernel, Operand};
+use crate::mir::{Block, Draft, Kernel, Operand};
 use crate::shape::Shape;
 
 /// The most blocks ahead of the wave that have a mask of their own. They fit in SGPRs, and cost no VGPR.
@@ -90,7 +91,7 @@ impl Masker<'_> {
     }
 
     fn append(&mut self, op: Op, form: Form, result: Operand, sources: &[Operand]) {
-        self.kernel.append(self.current, Inst { form, ..Inst::new(op, &[result], sources) });
+        self.kernel.append(self.current, &Draft { form, ..Draft::new(op, &[result], sources) }, Pos::NONE);
     }
 }
 

@@ -61,8 +61,8 @@ impl DeadCode {
                 self.definitions[param] = Definition::Param(block, index as u32);
             }
             for &id in &data.insts {
-                let inst = &kernel[id];
-                kernel.for_each_reg(&inst.defs, |reg| self.definitions[reg] = Definition::Inst(id));
+                let inst = kernel.inst(id);
+                kernel.for_each_reg(inst.defs, |reg| self.definitions[reg] = Definition::Inst(id));
                 if inst.has_effect() {
                     self.effects.push(id);
                 }
@@ -105,8 +105,8 @@ impl DeadCode {
     fn keep(&mut self, kernel: &Kernel, id: InstId) {
         let mut next = Some(id);
         while let Some(id) = next.filter(|&id| !std::mem::replace(&mut self.live[id], true)) {
-            let inst = &kernel[id];
-            kernel.for_each_use(inst, |reg| self.count(reg));
+            let inst = kernel.inst(id);
+            kernel.for_each_reg(inst.srcs, |reg| self.count(reg));
             let mut earlier = (0..id.index()).rev().map(InstId::new);
             next = if inst.reads_scc() { earlier.find(|&id| kernel[id].writes_scc()) } else { None };
         }

@@ -1,81 +1,28 @@
-//! One instruction of the machine IR.
+//! One instruction of the machine IR, as a kernel stores it and as passes see it.
 
-use amdc_ir::{Access, Fence, Space};
+use amdc_ir::{Access, Fence, Pos, Space};
 use amdc_isa::{self as isa, Flags, Form, Mods, Op, OpInfo, Unit};
 
-use super::{Bank, Reg};
-
-/// Registers that must be consecutive; [`Kernel::regs`](super::Kernel::regs) lists them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Tuple {
-    /// As bytes, so that an [`Operand`] has room for it in eight.
-    start: [u8; 4],
-    pub len: u8,
-    pub bank: Bank,
-}
-
-impl Tuple {
-    pub(super) fn new(start: usize, len: usize, bank: Bank) -> Tuple {
-        Tuple { start: (start as u32).to_ne_bytes(), len: len as u8, bank }
-    }
-
-    #[inline]
-    pub(super) fn places(self) -> std::ops::Range<usize> {
-        let start = u32::from_ne_bytes(self.start) as usize;
-        start..start + usize::from(self.len)
-    }
-}
-
-/// What an instruction reads or writes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Operand {
-    #[default]
-    None,
-    Reg(Reg),
-    Tuple(Tuple),
-    /// A constant that is legal where it stands, a special register, or registers that have been allocated.
-    Fixed(isa::Operand),
-    /// A VGPR for code that runs in all lanes, whatever EXEC was. It is not in SSA form, and nothing else may use it.
-    WaveTemp(u8),
-}
-
-impl Operand {
-    #[inline]
-    pub fn is_none(self) -> bool {
-        matches!(self, Operand::None)
-    }
-}
-
-impl From<Reg> for Operand {
-    fn from(reg: Reg) -> Operand {
-        Operand::Reg(reg)
-    }
-}
-
-impl From<isa::Operand> for Operand {
-    fn from(operand: isa::Operand) -> Operand {
-        Operand::Fixed(operand)
-    }
-}
+use super::{Constraint, Operand, Reg};
 
 /// What an instruction does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// A hardware instruction. `v_div_fmas_*` names the mask that it reads from VCC in `srcs[3]`.
+    /// A hardware instruction. `v_div_fmas_*` names the mask that it reads from VCC in source 3.
     Op(Op),
     Fence(Fence),
     Barrier,
-    /// Puts the address of this byte of the module's constant data in the SGPR pair `defs[0]`. Clobbers SCC.
+    /// Puts the address of this byte of the module's constant data in an SGPR pair. Clobbers SCC.
     DataAddress(u32),
-    /// Sets global-wave-sync resource 0 to the VGPR `srcs[0]`. Clobbers M0 and SCC.
+    /// Sets global-wave-sync resource 0 to a VGPR. Clobbers M0 and SCC.
     GwsInit,
-    /// Ends the launch. `srcs[0]` is the address of the queue, on targets whose trap handler needs it.
+    /// Ends the launch. Its source is the address of the queue, on targets whose trap handler needs it.
     Trap,
-    /// Within allocation: stores `srcs[0]` in this slot.
-    Spill(u32),
-    /// Within allocation: loads `defs[0]` from this slot.
-    Reload(u32),
-    /// Within allocation: `defs[0]` is the undefined argument for this parameter.
+    /// Within allocation: copies registers to slots.
+    Spill,
+    /// Within allocation: copies slots to registers.
+    Reload,
+    /// Within allocation: its result is the place of the undefined argument for this parameter.
     Undefined(Reg),
 }
 
@@ -100,71 +47,61 @@ impl Memory {
     }
 }
 
-/// An instruction. Its operands stand in the slots of [`isa::Inst`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Inst {
-    pub kind: Kind,
-    pub form: Form,
+/// What most instructions do without.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Details {
     pub mods: Mods,
-    pub defs: [Operand; 2],
-    pub srcs: [Operand; 4],
-    /// The value that `defs[0]`'s registers must hold beforehand. If the encoding has it as a source, it is that too.
-    /// A buffer atomic's result may be narrower, and is then its first registers.
-    pub old: Operand,
-    /// The results may share no register with a source.
-    pub early_clobber: bool,
     pub memory: Option<Memory>,
 }
 
-// Beyond this, every copy of one calls `memcpy`.
-const _: () = assert!(size_of::<Inst>() <= 128);
+/// An instruction as it is stored. Its operands and details lie in the kernel's pools.
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub kind: Kind,
+    pub form: Form,
+    /// Where the user wrote what it was made from.
+    pub pos: Pos,
+    /// The place of its first result in the pool. The others follow, and then the sources.
+    pub(super) operands: u32,
+    pub(super) defs: u8,
+    pub(super) srcs: u8,
+    /// Whether any operand has a constraint.
+    pub(super) is_constrained: bool,
+    pub(super) changes_state: bool,
+    /// 0 for none.
+    pub(super) details: u32,
+}
+
+const _: () = assert!(size_of::<Inst>() <= 28);
 
 impl Inst {
-    /// An instruction in its native form, without modifiers.
-    #[inline]
-    pub fn new(op: Op, defs: &[Operand], srcs: &[Operand]) -> Inst {
-        Inst::of_kind(Kind::Op(op), defs, srcs)
-    }
-
-    #[inline]
-    pub fn of_kind(kind: Kind, defs: &[Operand], srcs: &[Operand]) -> Inst {
-        fn padded<const N: usize>(given: &[Operand]) -> [Operand; N] {
-            debug_assert!(given.len() <= N);
-            std::array::from_fn(|index| given.get(index).copied().unwrap_or_default())
-        }
-        Inst {
-            kind,
-            form: Form::Native,
-            mods: Mods::default(),
-            defs: padded(defs),
-            srcs: padded(srcs),
-            old: Operand::None,
-            early_clobber: false,
-            memory: None,
-        }
-    }
-
     /// The hardware instruction, unless it is a pseudo-instruction.
+    #[inline]
     pub fn op(&self) -> Option<Op> {
         if let Kind::Op(op) = self.kind { Some(op) } else { None }
     }
 
+    #[inline]
     pub fn info(&self) -> Option<&'static OpInfo> {
         self.op().map(Op::info)
     }
 
+    #[inline]
     pub fn unit(&self) -> Option<Unit> {
         self.info().map(OpInfo::unit)
     }
 
-    fn has(&self, flags: Flags) -> bool {
+    #[inline]
+    pub fn has(&self, flags: Flags) -> bool {
         self.info().is_some_and(|info| info.has(flags))
     }
 
+    #[inline]
     pub fn reads_scc(&self) -> bool {
         self.has(Flags::READS_SCC)
     }
 
+    #[inline]
     pub fn writes_scc(&self) -> bool {
         self.has(Flags::WRITES_SCC) || matches!(self.kind, Kind::DataAddress(_) | Kind::GwsInit)
     }
@@ -176,49 +113,155 @@ impl Inst {
         self.info().is_some_and(|info| has_mask(info) && (self.form != Form::Vop3 || info.has(Flags::READS_VCC)))
     }
 
+    /// The lane mask that it reads, as a slot of its sources, and the one that it writes, as a slot of its results.
+    #[inline]
+    pub fn mask_slots(&self) -> (Option<usize>, Option<usize>) {
+        self.info().map_or((None, None), |info| (info.mask_source.map(usize::from), info.mask_result.map(usize::from)))
+    }
+
     /// Whether it changes EXEC, M0 or the mode, waits, or works on a [`Operand::WaveTemp`]: nothing may move across it.
     #[inline]
     pub fn changes_state(&self) -> bool {
-        // Most instructions only compute one virtual register.
-        let only_computes = matches!(self.defs, [Operand::Reg(_) | Operand::Tuple(_), Operand::None])
-            && !matches!(self.srcs[0], Operand::WaveTemp(_))
-            && self.info().is_some_and(|info| info.unit() == Unit::Valu && !info.has(Flags::WRITES_EXEC));
-        !only_computes && self.changes_state_in_some_way()
+        self.changes_state
     }
 
-    fn changes_state_in_some_way(&self) -> bool {
-        let is_special = |def: &Operand| {
-            use isa::Operand::*;
-            matches!(def, Operand::WaveTemp(_) | Operand::Fixed(Exec | ExecLo | ExecHi | M0))
-        };
-        match self.kind {
-            Kind::Op(op) => {
-                let info = op.info();
-                let sets_mode = info.format == isa::Format::Sopk && self.defs[0].is_none();
-                let reads_time =
-                    matches!(op, Op::s_memtime | Op::s_memrealtime | Op::s_getreg_b32 | Op::s_sendmsg_rtn_b64);
-                info.unit() == Unit::Control
-                    || info.has(Flags::WRITES_EXEC)
-                    || sets_mode
-                    || reads_time
-                    || self.defs.iter().any(is_special)
-                    || matches!(self.srcs[0], Operand::WaveTemp(_))
-            }
-            Kind::Fence(_) | Kind::Barrier | Kind::GwsInit | Kind::Trap => true,
-            Kind::DataAddress(_) | Kind::Spill(_) | Kind::Reload(_) | Kind::Undefined(_) => false,
+    /// Whether any of its operands has a [`Constraint`].
+    #[inline]
+    pub fn is_constrained(&self) -> bool {
+        self.is_constrained
+    }
+}
+
+/// See [`Inst::changes_state`].
+#[inline]
+pub(super) fn changes_state(kind: Kind, defs: &[Operand], srcs: &[Operand]) -> bool {
+    let is_special = |def: &Operand| {
+        use isa::Operand::*;
+        matches!(def, Operand::WaveTemp(_) | Operand::Fixed(Exec | ExecLo | ExecHi | M0))
+    };
+    match kind {
+        Kind::Op(op) => {
+            let info = op.info();
+            let sets_mode = info.format == isa::Format::Sopk && defs.is_empty();
+            let reads_time = matches!(op, Op::s_memtime | Op::s_memrealtime | Op::s_getreg_b32 | Op::s_sendmsg_rtn_b64);
+            info.unit() == Unit::Control
+                || info.has(Flags::WRITES_EXEC)
+                || sets_mode
+                || reads_time
+                || defs.iter().any(is_special)
+                || matches!(srcs, [Operand::WaveTemp(_), ..])
         }
+        Kind::Fence(_) | Kind::Barrier | Kind::GwsInit | Kind::Trap => true,
+        Kind::DataAddress(_) | Kind::Spill | Kind::Reload | Kind::Undefined(_) => false,
+    }
+}
+
+/// An instruction with its operands. They stand in the slots of [`isa::Inst`], and a tied source comes after those.
+#[derive(Clone, Copy)]
+pub struct InstRef<'a> {
+    pub(super) inst: &'a Inst,
+    pub defs: &'a [Operand],
+    pub srcs: &'a [Operand],
+    pub(super) constraints: &'a [Constraint],
+    pub(super) details: &'a [Details],
+}
+
+impl std::ops::Deref for InstRef<'_> {
+    type Target = Inst;
+
+    #[inline]
+    fn deref(&self) -> &Inst {
+        self.inst
+    }
+}
+
+impl<'a> InstRef<'a> {
+    #[inline]
+    pub fn def(self, slot: usize) -> Operand {
+        self.defs.get(slot).copied().unwrap_or_default()
+    }
+
+    /// The source in a slot of the encoding.
+    #[inline]
+    pub fn src(self, slot: usize) -> Operand {
+        self.encoded_srcs().get(slot).copied().unwrap_or_default()
+    }
+
+    /// The sources before the tied ones.
+    #[inline]
+    pub fn encoded_srcs(self) -> &'a [Operand] {
+        &self.srcs[..self.srcs.len() - if self.is_constrained { self.ties().count() } else { 0 }]
+    }
+
+    #[inline]
+    pub fn def_constraint(self, slot: usize) -> Constraint {
+        if self.is_constrained { self.constraints[self.operands as usize + slot] } else { Constraint::Any }
+    }
+
+    #[inline]
+    pub fn src_constraint(self, slot: usize) -> Constraint {
+        self.def_constraint(self.defs.len() + slot)
+    }
+
+    /// The slot of each result that is tied, with the value that its registers must hold beforehand.
+    #[inline]
+    pub fn ties(self) -> impl Iterator<Item = (usize, Operand)> + 'a {
+        let slots = 0..if self.is_constrained { self.srcs.len() } else { 0 };
+        slots.filter_map(move |slot| match self.src_constraint(slot) {
+            Constraint::Tied(def) => Some((def.into(), self.srcs[slot])),
+            _ => None,
+        })
+    }
+
+    /// What is tied to the result in `slot`, if anything.
+    #[inline]
+    pub fn tied_to(self, slot: usize) -> Operand {
+        self.ties().find(|&(def, _)| def == slot).map_or(Operand::None, |(_, source)| source)
+    }
+
+    #[inline]
+    pub fn mods(self) -> &'a Mods {
+        &self.details[self.inst.details as usize].mods
+    }
+
+    #[inline]
+    pub fn memory(self) -> Option<Memory> {
+        if self.inst.details == 0 { None } else { self.details[self.inst.details as usize].memory }
     }
 
     /// Whether it may change memory.
-    pub fn writes_memory(&self) -> bool {
-        self.memory.is_some() && !self.srcs[isa::slot::DATA].is_none()
+    #[inline]
+    pub fn writes_memory(self) -> bool {
+        self.memory().is_some() && !self.src(isa::slot::DATA).is_none()
     }
 
     /// Whether it must run even if nothing reads its results.
-    pub fn has_effect(&self) -> bool {
-        match self.memory {
+    #[inline]
+    pub fn has_effect(self) -> bool {
+        match self.memory() {
             Some(memory) => self.writes_memory() || !memory.access.is_plain(),
             None => self.changes_state(),
         }
+    }
+
+    /// The dwords that it makes, if all that it does is to move a constant.
+    #[inline]
+    pub fn constant(self) -> Option<[u32; 2]> {
+        let [Operand::Fixed(source)] = *self.srcs else { return None };
+        let ty = match self.kind {
+            Kind::Op(Op::v_mov_b32 | Op::s_mov_b32 | Op::v_accvgpr_write_b32) => isa::Type::B32,
+            Kind::Op(Op::v_mov_b64 | Op::s_mov_b64) => isa::Type::B64,
+            _ => return None,
+        };
+        let is_plain = matches!(self.form, Form::Native | Form::Vop3) && self.mods().neg | self.mods().abs == 0;
+        let bits = source.value(ty).filter(|_| is_plain && !self.is_constrained)?;
+        Some([bits as u32, (bits >> 32) as u32])
+    }
+
+    /// In the lane's graph: whether it starts whole-wave code (true) or ends it (false).
+    #[inline]
+    pub fn switches_all_lanes(self) -> Option<bool> {
+        let restores = matches!(self.def(0), Operand::Fixed(isa::Operand::Exec | isa::Operand::ExecLo));
+        (restores || self.has(Flags::WRITES_EXEC)).then_some(!restores)
     }
 }

@@ -2,7 +2,7 @@
 
 use amdc_isa::{self as isa, Flags, Form, Target};
 
-use super::{Bank, Inst, Kernel, Kind, Operand};
+use super::{Bank, Draft, Kernel, Kind, Operand};
 
 /// Why an instruction cannot be encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +37,7 @@ impl Kernel {
     }
 
     /// The number of different SGPR operands and literals that `inst` reads.
-    pub fn constant_bus_reads(&self, inst: &Inst) -> usize {
+    pub fn constant_bus_reads(&self, inst: &Draft) -> usize {
         let is_first_read =
             |&(index, &src): &(usize, &Operand)| self.uses_constant_bus(src) && !inst.srcs[..index].contains(&src);
         inst.srcs.iter().enumerate().filter(is_first_read).count()
@@ -45,7 +45,7 @@ impl Kernel {
 
     /// Gives a vector ALU instruction the VOP3 form, or the short one if only that can hold its literal. Its sources
     /// may change places.
-    pub fn choose_form(&self, inst: &mut Inst, target: Target) -> Result<(), Illegal> {
+    pub fn choose_form(&self, inst: &mut Draft, target: Target) -> Result<(), Illegal> {
         let Kind::Op(op) = inst.kind else { return Ok(()) };
         let is_short_only = op.info().has(Flags::NO_VOP3) && op.has_short_form(target);
         inst.form = if is_short_only { Form::Native } else { Form::Vop3 };
@@ -67,7 +67,7 @@ impl Kernel {
         }
     }
 
-    fn shorten(&self, inst: &mut Inst, literal: usize, target: Target) -> Option<()> {
+    fn shorten(&self, inst: &mut Draft, literal: usize, target: Target) -> Option<()> {
         let op = if literal == 0 { inst.op()? } else { inst.op()?.commuted()? };
         let other = inst.srcs[usize::from(literal == 0)];
         let fits = op.has_short_form(target)

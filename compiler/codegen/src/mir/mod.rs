@@ -8,8 +8,10 @@
 //! - A result in SCC is read directly after it is made: by the next instructions, or by the block's terminator.
 
 mod dead_code;
+mod draft;
 mod inst;
 mod legal;
+mod operand;
 mod print;
 #[cfg(test)]
 pub mod random;
@@ -22,8 +24,10 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
 pub use dead_code::DeadCode;
-pub use inst::{Inst, Kind, Memory, Operand, Tuple};
+pub use draft::Draft;
+pub use inst::{Details, Inst, InstRef, Kind, Memory};
 pub use legal::Illegal;
+pub use operand::{Constraint, Operand, Tuple};
 pub use validate::validate;
 
 /// A virtual register: 32 bits of the wave, or of each lane.
@@ -46,6 +50,10 @@ entity_impl!(InstId, "i");
 pub struct Block(u32);
 entity_impl!(Block, "bb");
 
+/// An operand's place in the pool.
+#[derive(Clone, Copy)]
+pub struct Place(u32);
+
 /// A short list of registers.
 pub type Regs = SmallVec<[Reg; 4]>;
 
@@ -54,6 +62,12 @@ pub type Regs = SmallVec<[Reg; 4]>;
 pub enum Bank {
     Scalar,
     Vector,
+    /// The AGPRs of CDNA. From gfx90a they share a file with the VGPRs, and lie above them.
+    Accumulator,
+}
+
+impl Bank {
+    pub const COUNT: usize = 3;
 }
 
 /// What a branch tests.
@@ -151,6 +165,10 @@ pub struct Kernel {
     pub blocks: PrimaryMap<Block, BlockData>,
     /// Also holds instructions that are in no block any more.
     pub insts: PrimaryMap<InstId, Inst>,
+    /// The pools that instructions point into.
+    operands: Vec<Operand>,
+    constraints: Vec<Constraint>,
+    details: Vec<Details>,
     banks: PrimaryMap<Reg, Bank>,
     tuples: Vec<Reg>,
     /// The registers that are defined on entry, if anything uses them.
@@ -182,19 +200,23 @@ pub struct Kernel {
 impl Kernel {
     /// Empties it, keeping its memory.
     pub fn reset(&mut self, pos: Pos) {
-        let Kernel { mut blocks, mut insts, mut banks, mut tuples, mut inputs, mut spare_lists, .. } =
-            std::mem::take(self);
-        spare_lists.truncate(SPARE_LISTS);
-        let lists = blocks.values_mut().rev().map(|block| std::mem::take(&mut block.insts));
-        spare_lists.extend(lists.filter(|list| list.capacity() > 0));
-        blocks.clear();
-        insts.clear();
-        banks.clear();
-        tuples.clear();
-        inputs.clear();
-        banks.push(Bank::Vector);
-        *self =
-            Kernel { blocks, insts, banks, tuples, inputs, spare_lists, local_id_dims: 1, pos, ..Kernel::default() };
+        let mut old = std::mem::take(self);
+        old.spare_lists.truncate(SPARE_LISTS);
+        let lists = old.blocks.values_mut().rev().map(|block| std::mem::take(&mut block.insts));
+        old.spare_lists.extend(lists.filter(|list| list.capacity() > 0));
+        macro_rules! keep_emptied {
+            ($($table:ident),*) => { $(old.$table.clear(); self.$table = old.$table;)* };
+        }
+        keep_emptied!(blocks, insts, operands, constraints, details, banks, tuples, inputs);
+        (self.spare_lists, self.local_id_dims, self.pos) = (old.spare_lists, 1, pos);
+        self.banks.push(Bank::Vector);
+        self.details.push(Details::default());
+    }
+
+    /// Makes room for about this many instructions.
+    pub fn reserve(&mut self, insts: usize) {
+        self.insts.reserve(insts);
+        self.operands.reserve(4 * insts);
     }
 
     /// An empty list with room for `count` instructions.
@@ -217,6 +239,10 @@ impl Kernel {
     #[inline]
     pub fn bank(&self, reg: Reg) -> Bank {
         self.banks[reg]
+    }
+
+    pub fn has_registers_of(&self, bank: Bank) -> bool {
+        self.banks.values().as_slice().contains(&bank)
     }
 
     /// An operand of `count` new registers.
@@ -259,16 +285,37 @@ impl Kernel {
         }
     }
 
-    /// The virtual registers that `inst` reads.
-    #[inline]
-    pub fn uses<'a>(&'a self, inst: &'a Inst) -> impl Iterator<Item = Reg> {
-        inst.srcs.iter().chain([&inst.old]).flat_map(|operand| self.regs(operand)).copied()
+    #[inline(always)]
+    pub fn inst(&self, id: InstId) -> InstRef<'_> {
+        let inst = &self.insts[id];
+        let operands = &self.operands[inst.operands as usize..][..usize::from(inst.defs) + usize::from(inst.srcs)];
+        let (defs, srcs) = operands.split_at(inst.defs.into());
+        InstRef { inst, defs, srcs, constraints: &self.constraints, details: &self.details }
     }
 
-    /// The virtual registers that `inst` writes.
+    /// The results and the sources of an instruction.
     #[inline]
-    pub fn defs<'a>(&'a self, inst: &'a Inst) -> impl Iterator<Item = Reg> {
-        inst.defs.iter().flat_map(|operand| self.regs(operand)).copied()
+    pub fn operands_mut(&mut self, id: InstId) -> (&mut [Operand], &mut [Operand]) {
+        let inst = &self.insts[id];
+        let operands = &mut self.operands[inst.operands as usize..][..usize::from(inst.defs) + usize::from(inst.srcs)];
+        operands.split_at_mut(inst.defs.into())
+    }
+
+    /// Where the results and the sources of an instruction lie in the pool, for a pass that changes them one by one.
+    #[inline]
+    pub fn operand_places(
+        &self,
+        id: InstId,
+    ) -> (impl Iterator<Item = Place> + use<>, impl Iterator<Item = Place> + use<>) {
+        let inst = &self.insts[id];
+        let (defs, srcs) = (inst.operands, inst.operands + u32::from(inst.defs));
+        ((defs..srcs).map(Place), (srcs..srcs + u32::from(inst.srcs)).map(Place))
+    }
+
+    /// The virtual registers of `operands`.
+    #[inline]
+    pub fn all_regs<'a>(&'a self, operands: &'a [Operand]) -> impl Iterator<Item = Reg> {
+        operands.iter().flat_map(|operand| self.regs(operand)).copied()
     }
 
     /// Calls `visit` with each virtual register of `operands`. It is for the passes that see every instruction, as it
@@ -284,27 +331,12 @@ impl Kernel {
         }
     }
 
-    /// [`Kernel::for_each_reg`], for all that `inst` reads.
-    #[inline(always)]
-    pub fn for_each_use(&self, inst: &Inst, mut visit: impl FnMut(Reg)) {
-        self.for_each_reg(&inst.srcs, &mut visit);
-        self.regs(&inst.old).iter().copied().for_each(visit);
-    }
-
     /// The virtual registers that `terminator` reads.
     pub fn terminator_uses<'a>(&'a self, terminator: &'a Terminator) -> &'a [Reg] {
         match terminator {
             Terminator::Jump(_, args) => args,
             _ => terminator.mask().map_or(&[], |mask| self.regs(mask)),
         }
-    }
-
-    /// Adds an instruction at the end of `block`.
-    #[inline]
-    pub fn append(&mut self, block: Block, inst: Inst) -> InstId {
-        let id = self.insts.push(inst);
-        self.blocks[block].insts.push(id);
-        id
     }
 }
 
@@ -319,6 +351,20 @@ impl Index<InstId> for Kernel {
 impl IndexMut<InstId> for Kernel {
     fn index_mut(&mut self, id: InstId) -> &mut Inst {
         &mut self.insts[id]
+    }
+}
+
+impl Index<Place> for Kernel {
+    type Output = Operand;
+
+    fn index(&self, place: Place) -> &Operand {
+        &self.operands[place.0 as usize]
+    }
+}
+
+impl IndexMut<Place> for Kernel {
+    fn index_mut(&mut self, place: Place) -> &mut Operand {
+        &mut self.operands[place.0 as usize]
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use amdc_isa::{Form, Mods};
 
-use super::{Bank, Inst, Kernel, Kind, Operand, Reg, Terminator, Test};
+use super::{Bank, Constraint, InstRef, Kernel, Kind, Operand, Reg, Terminator, Test};
 
 impl Display for Kernel {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -14,7 +14,7 @@ impl Display for Kernel {
         for (block, data) in &self.blocks {
             writeln!(f, "{block}({}):", self.list_text(&data.params))?;
             for &id in &data.insts {
-                writeln!(f, "    {}", self.inst_text(&self[id]))?;
+                writeln!(f, "    {}", self.inst_text(self.inst(id)))?;
             }
             match &data.terminator {
                 Terminator::Jump(target, args) => writeln!(f, "    jump {target}({})", self.list_text(args))?,
@@ -29,24 +29,27 @@ impl Display for Kernel {
 }
 
 impl Kernel {
-    pub fn inst_text(&self, inst: &Inst) -> String {
-        let list = |operands: &[Operand]| {
-            let used = operands.iter().rposition(|&operand| operand != Operand::None).map_or(0, |last| last + 1);
-            operands[..used].iter().map(|operand| self.operand_text(operand)).collect::<Vec<_>>().join(", ")
+    pub fn inst_text(&self, inst: InstRef) -> String {
+        let list = |operands: &[Operand], constraint: &dyn Fn(usize) -> Constraint| {
+            let text = |(slot, operand)| match (self.operand_text(operand), constraint(slot)) {
+                (text, Constraint::Any) => text,
+                (text, Constraint::Tied(_)) => format!("tied {text}"),
+                (text, Constraint::EarlyClobber) => format!("early {text}"),
+                (text, Constraint::Fixed(register)) => format!("{text} in {register}"),
+                (text, Constraint::Clobber) => format!("clobber {text}"),
+            };
+            operands.iter().enumerate().map(text).collect::<Vec<_>>().join(", ")
         };
-        let mut words = vec![list(&inst.defs)];
+        let mut words = vec![list(inst.defs, &|slot| inst.def_constraint(slot))];
         if !words[0].is_empty() {
             words.push("=".into());
         }
         words.push(if let Kind::Op(op) = inst.kind { op.to_string() } else { format!("{:?}", inst.kind) });
-        words.push(list(&inst.srcs));
-        if !inst.old.is_none() {
-            words.push(format!("old {}", self.operand_text(&inst.old)));
-        }
+        words.push(list(inst.srcs, &|slot| inst.src_constraint(slot)));
         if !matches!(inst.form, Form::Native | Form::Vop3) {
             words.push(format!("{:?}", inst.form));
         }
-        words.extend(changed_fields(&inst.mods));
+        words.extend(changed_fields(inst.mods()));
         words.retain(|word| !word.is_empty());
         words.join(" ")
     }
@@ -67,6 +70,7 @@ impl Kernel {
             Operand::Tuple(_) => format!("[{}]", self.list_text(self.regs(operand))),
             Operand::Fixed(fixed) => format!("{fixed:?}"),
             Operand::WaveTemp(number) => format!("wave{number}"),
+            Operand::Slot(slot) => format!("slot{slot}"),
         }
     }
 
@@ -79,6 +83,7 @@ impl Kernel {
             _ if reg == Reg::UNDEF => "undef".into(),
             Bank::Scalar => format!("%s{}", reg.as_u32()),
             Bank::Vector => format!("%v{}", reg.as_u32()),
+            Bank::Accumulator => format!("%a{}", reg.as_u32()),
         }
     }
 }

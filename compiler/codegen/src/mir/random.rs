@@ -6,15 +6,44 @@ use amdc_ir::{Access, Dim, Pos, Space};
 use amdc_isa::{self as isa, Form, Op, WaveSize};
 use fastrand::Rng;
 
-use super::{Bank, Block, BlockData, Input, Inst, Kernel, Memory, Operand, Reg, Regs, Terminator, Test};
+use super::{
+    Bank, Block, BlockData, Constraint, Draft, Input, Kernel, Kind, Memory, Operand, Reg, Regs, Terminator, Test,
+};
 
 /// A kernel of about `size` instructions, whose operands are drawn from the last `reach` values of their bank.
 pub fn kernel(seed: u64, wave: WaveSize, size: usize, reach: usize) -> Kernel {
+    kernel_with(seed, wave, size, reach, Extras::default())
+}
+
+/// What a kernel has beyond the instructions of the table.
+#[derive(Clone, Copy, Default)]
+pub struct Extras {
+    pub has_agprs: bool,
+    /// The widest tuple of the instructions that are tied, or that name and clobber registers. 0 for none of those.
+    pub widest: usize,
+}
+
+pub fn kernel_with(
+    seed: u64,
+    wave: WaveSize,
+    size: usize,
+    reach: usize,
+    Extras { has_agprs, widest }: Extras,
+) -> Kernel {
     let mut kernel = Kernel::default();
     kernel.reset(Pos::NONE);
     let block = kernel.blocks.push(BlockData::default());
-    let mut maker =
-        Maker { kernel, random: Rng::with_seed(seed), wave, reach, block, depth: 0, pools: Default::default() };
+    let mut maker = Maker {
+        kernel,
+        random: Rng::with_seed(seed),
+        wave,
+        reach,
+        has_agprs,
+        widest,
+        block,
+        depth: 0,
+        pools: Default::default(),
+    };
     for (bank, input) in [
         (Bank::Scalar, Input::KernargPtr(0)),
         (Bank::Scalar, Input::KernargPtr(1)),
@@ -25,6 +54,9 @@ pub fn kernel(seed: u64, wave: WaveSize, size: usize, reach: usize) -> Kernel {
         maker.kernel.inputs.push((reg, input));
         maker.pools[bank as usize].push(reg);
     }
+    if has_agprs {
+        maker.emit(Op::v_accvgpr_write_b32, Form::Native, &[(Bank::Accumulator, 1)], &[isa::Operand::Int(1).into()]);
+    }
     maker.region(size);
     maker.kernel
 }
@@ -34,10 +66,12 @@ struct Maker {
     random: Rng,
     wave: WaveSize,
     reach: usize,
+    has_agprs: bool,
+    widest: usize,
     block: Block,
     depth: u32,
     /// For each bank, the values that dominate the end of the block.
-    pools: [Vec<Reg>; 2],
+    pools: [Vec<Reg>; Bank::COUNT],
 }
 
 impl Maker {
@@ -48,6 +82,7 @@ impl Maker {
             match self.random.u32(..30) {
                 0 | 1 => self.diamond(inner),
                 2 => self.repeat(inner),
+                3..=5 if self.widest > 0 => self.demanding(),
                 _ => self.inst(),
             }
         }
@@ -75,13 +110,52 @@ impl Maker {
         self.source(Bank::Scalar, self.wave.mask_dwords().into())
     }
 
-    fn emit(&mut self, op: Op, form: Form, results: &[(Bank, u32)], sources: &[Operand]) -> &mut Inst {
+    fn draft(&mut self, op: Op, form: Form, results: &[(Bank, u32)], sources: &[Operand]) -> Draft {
         let defs: Vec<Operand> = results.iter().map(|&(bank, count)| self.kernel.new_operand(bank, count)).collect();
         for (def, &(bank, _)) in defs.iter().zip(results) {
             self.pools[bank as usize].extend(self.kernel.regs(def));
         }
-        let id = self.kernel.append(self.block, Inst { form, ..Inst::new(op, &defs, sources) });
-        &mut self.kernel[id]
+        Draft { form, ..Draft::new(op, &defs, sources) }
+    }
+
+    fn push(&mut self, draft: Draft) -> Operand {
+        self.kernel.append(self.block, &draft, Pos::NONE);
+        draft.defs[0]
+    }
+
+    fn emit(&mut self, op: Op, form: Form, results: &[(Bank, u32)], sources: &[Operand]) -> Operand {
+        let draft = self.draft(op, form, results, sources);
+        self.push(draft)
+    }
+
+    /// Stands for an instruction that the table need not have: wide and tied, or with registers that it names.
+    fn demanding(&mut self) {
+        let bank = self.banks()[self.random.usize(..self.banks().len())];
+        let width = 1 << self.random.u32(..=self.widest.min(if bank == Bank::Scalar { 8 } else { 32 }).ilog2());
+        let sources = [self.source(bank, 2), self.source(Bank::Vector, 1), self.source(bank, width)];
+        let result = self.kernel.new_operand(bank, width as u32);
+        self.pools[bank as usize].extend(self.kernel.regs(&result));
+        let clobbered = match bank {
+            Bank::Scalar => isa::Operand::Sgpr(4, 2),
+            Bank::Vector => isa::Operand::Vgpr(4, 2),
+            Bank::Accumulator => isa::Operand::Agpr(4, 2),
+        };
+        let names_registers = self.random.u32(..4) == 0;
+        let defs = &[result, clobbered.into()][..1 + usize::from(names_registers)];
+        let id = self.kernel.add_operands(Kind::Barrier, defs, &sources[..3 - usize::from(names_registers)], Pos::NONE);
+        self.kernel[self.block].insts.push(id);
+        if names_registers {
+            [Constraint::Fixed(8), Constraint::Clobber, Constraint::Fixed(6)]
+                .into_iter()
+                .enumerate()
+                .for_each(|(operand, it)| self.kernel.constrain(id, operand, it));
+        } else if self.kernel.regs(&sources[0]) != self.kernel.regs(&sources[2]) {
+            self.kernel.constrain(id, 3, Constraint::Tied(0));
+        }
+    }
+
+    fn banks(&self) -> &'static [Bank] {
+        &[Bank::Scalar, Bank::Vector, Bank::Accumulator][..2 + usize::from(self.has_agprs)]
     }
 
     fn inst(&mut self) {
@@ -95,15 +169,21 @@ impl Maker {
         let region = self.random.u16(..3);
         let memory = Some(Memory { access: Access::aligned(4), space: Space::Global, region });
         match self.random.u32(..18) {
-            0 => drop(self.emit(Op::v_mov_b32, Form::Vop3, &[(Vector, 1)], &[constant])),
-            1 => drop(self.emit(Op::s_mov_b32, Form::Native, &[(Scalar, 1)], &[constant])),
-            2 => drop(self.emit(Op::s_mov_b64, Form::Native, &[(Scalar, 2)], &[constant])),
-            3 | 4 => drop(self.emit(Op::v_fma_f32, Form::Vop3, &[(Vector, 1)], &[a, b, c])),
-            5 => drop(self.emit(Op::v_xor_b32, Form::Vop3, &[(Vector, 1)], &[x, b])),
-            6 => self.emit(Op::v_writelane_b32, Form::Native, &[(Vector, 1)], &[x, constant, c]).old = c,
-            7 => self.emit(Op::v_mad_u64_u32, Form::Vop3, &[(Vector, 2), mask], &[a, b, pair]).early_clobber = true,
-            8 => drop(self.emit(Op::v_cmp_eq_u32, form, &[mask], &[a, b])),
-            9 => drop(self.emit(Op::v_add_co_ci_u32, form, &[(Vector, 1), mask], &[a, b, tested])),
+            0 => _ = self.emit(Op::v_mov_b32, Form::Vop3, &[(Vector, 1)], &[constant]),
+            1 => _ = self.emit(Op::s_mov_b32, Form::Native, &[(Scalar, 1)], &[constant]),
+            2 => _ = self.emit(Op::s_mov_b64, Form::Native, &[(Scalar, 2)], &[constant]),
+            3 | 4 => _ = self.emit(Op::v_fma_f32, Form::Vop3, &[(Vector, 1)], &[a, b, c]),
+            5 => _ = self.emit(Op::v_xor_b32, Form::Vop3, &[(Vector, 1)], &[x, b]),
+            6 => {
+                let draft = self.draft(Op::v_writelane_b32, Form::Native, &[(Vector, 1)], &[x, constant, c]);
+                self.push(Draft { old: c, ..draft });
+            }
+            7 => {
+                let draft = self.draft(Op::v_mad_u64_u32, Form::Vop3, &[(Vector, 2), mask], &[a, b, pair]);
+                self.push(Draft { early_clobber: true, ..draft });
+            }
+            8 => _ = self.emit(Op::v_cmp_eq_u32, form, &[mask], &[a, b]),
+            9 => _ = self.emit(Op::v_add_co_ci_u32, form, &[(Vector, 1), mask], &[a, b, tested]),
             10 => {
                 self.emit(Op::s_add_u32, Form::Native, &[(Scalar, 1)], &[x, y]);
                 self.emit(Op::s_addc_u32, Form::Native, &[(Scalar, 1)], &[y, constant]);
@@ -111,23 +191,26 @@ impl Maker {
             11 | 12 => {
                 let loads = [(Op::flat_load_b32, 1), (Op::flat_load_b64, 2), (Op::flat_load_b128, 4)];
                 let (op, count) = loads[self.random.usize(..3)];
-                self.emit(op, Form::Native, &[(Vector, count)], &[pair]).memory = memory;
+                let draft = self.draft(op, Form::Native, &[(Vector, count)], &[pair]);
+                self.push(Draft { memory, ..draft });
             }
             13 => {
                 let (op, count) = [(Op::s_load_b64, 2), (Op::s_load_b256, 8)][self.random.usize(..2)];
                 let base = self.source(Scalar, 2);
-                self.emit(op, Form::Native, &[(Scalar, count)], &[Operand::None, Operand::None, base]).memory = memory;
+                let draft = self.draft(op, Form::Native, &[(Scalar, count)], &[Operand::None, Operand::None, base]);
+                self.push(Draft { memory, ..draft });
             }
             14 => {
                 let descriptor = self.source(Scalar, 4);
                 let inst =
-                    self.emit(Op::buffer_atomic_cmpswap_b32, Form::Native, &[(Vector, 1)], &[a, pair, descriptor, x]);
-                (inst.old, inst.memory) = (pair, memory);
+                    self.draft(Op::buffer_atomic_cmpswap_b32, Form::Native, &[(Vector, 1)], &[a, pair, descriptor, x]);
+                self.push(Draft { old: pair, memory, ..inst });
             }
             15 => self.whole_wave(a),
             _ => {
                 let data = self.source(Vector, 4);
-                self.emit(Op::flat_store_b128, Form::Native, &[], &[pair, data]).memory = memory;
+                let draft = self.draft(Op::flat_store_b128, Form::Native, &[], &[pair, data]);
+                self.push(Draft { memory, ..draft });
             }
         }
     }
@@ -138,9 +221,9 @@ impl Maker {
             WaveSize::Wave64 => (Op::s_or_saveexec_b64, Op::s_mov_b64),
         };
         let (mask, temp) = ((Bank::Scalar, self.wave.mask_dwords().into()), Operand::WaveTemp(0));
-        let saved = self.emit(enable, Form::Native, &[mask], &[isa::Operand::Int(-1).into()]).defs[0];
-        self.emit(Op::v_cndmask_b32, Form::Vop3, &[], &[temp, data, saved]).defs[0] = temp;
-        self.emit(restore, Form::Native, &[], &[saved]).defs[0] = isa::Operand::exec(self.wave).into();
+        let saved = self.emit(enable, Form::Native, &[mask], &[isa::Operand::Int(-1).into()]);
+        self.push(Draft { form: Form::Vop3, ..Draft::new(Op::v_cndmask_b32, &[temp], &[temp, data, saved]) });
+        self.push(Draft::new(restore, &[isa::Operand::exec(self.wave).into()], &[saved]));
         self.emit(Op::v_mov_b32, Form::Vop3, &[(Bank::Vector, 1)], &[temp]);
         self.kernel.wave_temps = 1;
     }
@@ -159,16 +242,16 @@ impl Maker {
         Test::Scc
     }
 
-    fn param_counts(&mut self) -> [usize; 2] {
-        [(); 2].map(|()| self.random.usize(..=self.reach.min(24) / 2))
+    fn param_counts(&mut self) -> [usize; Bank::COUNT] {
+        [true, true, self.has_agprs].map(|is_used| usize::from(is_used) * self.random.usize(..=self.reach.min(24) / 2))
     }
 
-    fn arguments(&mut self, counts: [usize; 2]) -> Regs {
-        self.pick(Bank::Scalar, counts[0]).into_iter().chain(self.pick(Bank::Vector, counts[1])).collect()
+    fn arguments(&mut self, counts: [usize; Bank::COUNT]) -> Regs {
+        self.banks().iter().flat_map(|&bank| self.pick(bank, counts[bank as usize])).collect()
     }
 
-    fn add_params(&mut self, counts: [usize; 2]) {
-        for bank in [Bank::Scalar, Bank::Vector] {
+    fn add_params(&mut self, counts: [usize; Bank::COUNT]) {
+        for &bank in self.banks() {
             for _ in 0..counts[bank as usize] {
                 let param = self.kernel.new_reg(bank);
                 self.kernel[self.block].params.push(param);

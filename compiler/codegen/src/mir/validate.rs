@@ -9,7 +9,7 @@ use amdc_ir::{Error, Result};
 use amdc_isa::{Flags, Type, Unit, WaveSize};
 use cranelift_entity::{EntityRef, SecondaryMap};
 
-use super::{Bank, Block, Inst, Kernel, Operand, Reg, Terminator, Test};
+use super::{Bank, Block, InstRef, Kernel, Operand, Reg, Terminator, Test};
 
 type Verdict = std::result::Result<(), String>;
 
@@ -96,10 +96,10 @@ impl Validator<'_> {
         let data = &kernel[block];
         data.params.iter().try_for_each(|&param| self.define(param, block))?;
         let mut has_scc = false;
-        for inst in data.insts.iter().map(|&id| &kernel[id]) {
+        for inst in data.insts.iter().map(|&id| kernel.inst(id)) {
             let verdict = require(has_scc || !inst.reads_scc(), "nothing has written SCC")
-                .and_then(|()| kernel.uses(inst).try_for_each(|reg| self.read(reg, block)))
-                .and_then(|()| kernel.defs(inst).try_for_each(|reg| self.define(reg, block)))
+                .and_then(|()| kernel.all_regs(inst.srcs).try_for_each(|reg| self.read(reg, block)))
+                .and_then(|()| kernel.all_regs(inst.defs).try_for_each(|reg| self.define(reg, block)))
                 .and_then(|()| self.operands(inst));
             verdict.map_err(|what| format!("`{}`: {what}", kernel.inst_text(inst)))?;
             has_scc |= inst.writes_scc();
@@ -120,23 +120,24 @@ impl Validator<'_> {
         if is_defined { Ok(()) } else { Err(format!("{reg} is not defined on every path to its use")) }
     }
 
-    fn operands(&self, inst: &Inst) -> Verdict {
-        let (kernel, result) = (self.kernel, inst.defs[0]);
-        if let Some(bank) = kernel.bank_of(inst.old) {
-            let fits =
-                kernel.bank_of(result) == Some(bank) && kernel.regs(&result).len() <= kernel.regs(&inst.old).len();
+    fn operands(&self, inst: InstRef) -> Verdict {
+        let kernel = self.kernel;
+        for (result, old) in inst.ties().map(|(slot, old)| (inst.def(slot), old)) {
+            let fits = kernel.bank_of(old).is_none_or(|bank| {
+                kernel.bank_of(result) == Some(bank) && kernel.regs(&result).len() <= kernel.regs(&old).len()
+            });
             require(fits, "the result does not fit the operand that it is tied to")?;
         }
         let Some(info) = inst.info() else { return Ok(()) };
-        if let Some(tied) = info.tied_source().filter(|_| kernel.bank_of(result).is_some()) {
-            require(inst.old == inst.srcs[tied], "the tied source is not `old`")?;
+        if let Some(tied) = info.tied_source().filter(|_| kernel.bank_of(inst.def(0)).is_some()) {
+            require(inst.tied_to(0) == inst.src(tied), "the tied source has no tie")?;
         }
         let is_scalar = matches!(info.unit(), Unit::Salu | Unit::Smem | Unit::Control);
         for (&def, &ty) in inst.defs.iter().zip(&info.defs) {
             let is_scalar = is_scalar || ty == Type::Mask || info.has(Flags::SCALAR_RESULT);
             self.operand(def, ty, Some(if is_scalar { Bank::Scalar } else { Bank::Vector }))?;
         }
-        for (slot, (&source, &ty)) in inst.srcs.iter().zip(&info.srcs).enumerate() {
+        for (slot, (&source, &ty)) in inst.encoded_srcs().iter().zip(&info.srcs).enumerate() {
             let ty = if slot == 3 && info.has(Flags::READS_VCC) { Type::Mask } else { ty };
             let bank = match info.unit() {
                 _ if is_scalar || ty == Type::Mask => Some(Bank::Scalar),
@@ -155,7 +156,10 @@ impl Validator<'_> {
         let Some(own) = self.kernel.bank_of(operand) else { return Ok(()) };
         let regs = self.kernel.regs(&operand);
         let is_one_bank = regs.iter().all(|&reg| reg == Reg::UNDEF || self.kernel.bank(reg) == own);
-        require(is_one_bank && bank.is_none_or(|bank| bank == own), "an operand is of the wrong bank")?;
+        require(
+            is_one_bank && bank.is_none_or(|bank| (bank == Bank::Scalar) == (own == Bank::Scalar)),
+            "an operand is of the wrong bank",
+        )?;
         require(ty == Type::Varies || regs.len() == ty.dwords(self.wave).into(), "an operand has the wrong width")
     }
 }

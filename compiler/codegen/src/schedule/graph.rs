@@ -12,10 +12,15 @@ use super::lives::Lives;
 use super::memory::MemoryOrder;
 use super::timing::Timing;
 use crate::abi::Mode;
-use crate::mir::{Bank, Block, Inst, InstId, Kernel, Kind, Operand, Reg, Terminator, Test};
+use crate::mir::{Bank, Block, InstId, InstRef, Kernel, Kind, Operand, Reg, Terminator, Test};
 
 /// A number of registers of each bank.
 pub type Pressure = [i32; 2];
+
+/// The bank as scheduling counts it, where AGPRs are VGPRs.
+pub fn counted_bank(kernel: &Kernel, reg: Reg) -> Bank {
+    if kernel.bank(reg) == Bank::Scalar { Bank::Scalar } else { Bank::Vector }
+}
 
 pub const SCALAR: usize = Bank::Scalar as usize;
 pub const VECTOR: usize = Bank::Vector as usize;
@@ -184,15 +189,15 @@ impl Graph {
     /// Adds an instruction to the last node, and returns whether nothing may move across it.
     #[inline]
     fn add_inst(&mut self, kernel: &Kernel, mode: &Mode, block: Block, id: InstId) -> bool {
-        let (inst, node) = (&kernel[id], self.nodes.len() as u32 - 1);
+        let (inst, node) = (kernel.inst(id), self.nodes.len() as u32 - 1);
         let first_value = self.blocks[block.index()].values.0;
-        kernel.for_each_use(inst, |reg| self.read(kernel, reg, block, first_value));
-        let mut replaced = kernel.regs(&inst.old).first().copied();
-        kernel.for_each_reg(&inst.defs, |reg| {
+        kernel.for_each_reg(inst.srcs, |reg| self.read(kernel, reg, block, first_value));
+        let mut replaced = kernel.regs(&inst.tied_to(0)).first().copied();
+        kernel.for_each_reg(inst.defs, |reg| {
             self.new_value(kernel, reg, block, node);
             replaced = replaced.or(self.lives.replaces(reg));
         });
-        if inst.memory.is_some() || inst.op().is_none() {
+        if inst.memory().is_some() || inst.op().is_none() {
             let mut memory = std::mem::take(&mut self.memory);
             memory.add(kernel, node, id, |earlier| self.follow(earlier, false));
             self.memory = memory;
@@ -203,7 +208,7 @@ impl Graph {
         node.timing =
             Timing { issue: node.timing.issue + timing.issue, latency: node.timing.issue + timing.latency, ..timing };
         node.is_scalar_load = inst.unit() == Some(Unit::Smem);
-        node.has_effect |= if inst.memory.is_some() { inst.has_effect() } else { changes_state };
+        node.has_effect |= if inst.memory().is_some() { inst.has_effect() } else { changes_state };
         node.replaces = replaces.unwrap_or(node.replaces);
         // Fences and barriers stop only memory accesses.
         uses_fixed_registers(inst) || changes_state && !matches!(inst.kind, Kind::Fence(_) | Kind::Barrier)
@@ -237,7 +242,7 @@ impl Graph {
         let (readers, reader_sum) = if self.lives.outlives(reg, block) { (1, NONE) } else { (0, 0) };
         let index = self.values.len() as u32;
         self.value_of[reg.index()] = index;
-        self.values.push(Value { bank: kernel.bank(reg), maker, readers, reader_sum, last_reader: NONE });
+        self.values.push(Value { bank: counted_bank(kernel, reg), maker, readers, reader_sum, last_reader: NONE });
         index
     }
 
@@ -287,7 +292,7 @@ fn glued(kernel: &Kernel, insts: &[InstId], branch_tests_scc: bool) -> (usize, b
     if branch_tests_scc { (insts.len(), true) } else { (length, false) }
 }
 
-fn uses_fixed_registers(inst: &Inst) -> bool {
+fn uses_fixed_registers(inst: InstRef) -> bool {
     let is_fixed = |def: &Operand| matches!(def, Operand::Fixed(fixed) if !matches!(fixed, isa::Operand::Null));
     inst.defs.iter().any(is_fixed) || inst.srcs.iter().any(|source| matches!(source, Operand::WaveTemp(_)))
 }

@@ -2,8 +2,7 @@
 
 use cranelift_entity::EntityRef;
 
-use super::graph::Pressure;
-use crate::allocate::constant_of;
+use super::graph::{Pressure, counted_bank};
 use crate::mir::{Block, Kernel, Reg, Terminator};
 
 #[derive(Clone, Copy, Default)]
@@ -39,15 +38,11 @@ impl Lives {
             for param in &data.params {
                 self.lives[param.index()] = Life { enters: block, home: block, ..Life::default() };
             }
-            for inst in data.insts.iter().map(|&inst| &kernel[inst]) {
-                kernel.for_each_use(inst, |reg| self.read(reg, block, false));
-                let life = Life {
-                    enters: block + 1,
-                    home: block,
-                    is_constant: constant_of(inst).is_some(),
-                    ..Life::default()
-                };
-                kernel.for_each_reg(&inst.defs, |reg| self.lives[reg.index()] = life);
+            for inst in data.insts.iter().map(|&inst| kernel.inst(inst)) {
+                kernel.for_each_reg(inst.srcs, |reg| self.read(reg, block, false));
+                let life =
+                    Life { enters: block + 1, home: block, is_constant: inst.constant().is_some(), ..Life::default() };
+                kernel.for_each_reg(inst.defs, |reg| self.lives[reg.index()] = life);
             }
             let params = match data.terminator {
                 Terminator::Jump(target, _) => &kernel[target].params[..],
@@ -80,7 +75,7 @@ impl Lives {
         self.entries.clear();
         self.entries.resize(kernel.blocks.len() + 1, [0; 2]);
         for (index, life) in self.lives.iter().enumerate().skip(1).filter(|(_, life)| life.until > 2 * life.enters) {
-            let bank = kernel.bank(Reg::new(index)) as usize;
+            let bank = counted_bank(kernel, Reg::new(index)) as usize;
             self.entries[life.enters as usize][bank] += 1;
             self.entries[life.until.div_ceil(2) as usize][bank] -= 1;
         }

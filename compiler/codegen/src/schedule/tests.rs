@@ -2,7 +2,7 @@ use amdc_ir::KernelOptions;
 use cranelift_entity::SecondaryMap;
 
 use super::*;
-use crate::mir::{Inst, random, validate};
+use crate::mir::{InstRef, random, validate};
 
 #[test]
 fn keeps_definitions_scc_and_memory_in_order() {
@@ -18,14 +18,15 @@ fn keeps_definitions_scc_and_memory_in_order() {
         for (old, new) in before.blocks.values().zip(after.blocks.values()) {
             let mut places = SecondaryMap::with_default(usize::MAX);
             new.insts.iter().enumerate().for_each(|(place, &inst)| places[inst] = place);
-            let must_stay = |a: &Inst, b: &Inst| {
-                let meet = a.memory.zip(b.memory).is_some_and(|(a, b)| a.may_overlap(b));
+            let must_stay = |a: InstRef, b: InstRef| {
+                let meet = a.memory().zip(b.memory()).is_some_and(|(a, b)| a.may_overlap(b));
                 meet && (a.writes_memory() || b.writes_memory())
             };
             for (index, &inst) in old.insts.iter().enumerate() {
                 assert!(places[inst] < new.insts.len(), "seed {seed}");
                 assert!(!before[inst].reads_scc() || places[inst] == places[old.insts[index - 1]] + 1, "seed {seed}");
-                for &earlier in old.insts[..index].iter().filter(|&&earlier| must_stay(&before[earlier], &before[inst]))
+                for &earlier in
+                    old.insts[..index].iter().filter(|&&earlier| must_stay(before.inst(earlier), before.inst(inst)))
                 {
                     assert!(places[earlier] < places[inst], "seed {seed}");
                 }

@@ -3,7 +3,7 @@
 use amdc_isa::{Flags, Type, Unit};
 
 use crate::abi::Mode;
-use crate::mir::Inst;
+use crate::mir::InstRef;
 
 /// What a block's terminator takes.
 pub const BRANCH: u32 = 16;
@@ -20,15 +20,11 @@ pub struct Timing {
 }
 
 impl Timing {
-    pub fn of(inst: &Inst, mode: &Mode) -> Timing {
+    pub fn of(inst: InstRef, mode: &Mode) -> Timing {
         // Before RDNA a wave issues every fourth cycle, and arithmetic has no latency beyond that.
         let is_pipelined = mode.target.has_wave32();
         let turn = if is_pipelined { 1 } else { 4 };
-        let load = |latency, lead| Timing {
-            issue: turn,
-            latency,
-            lead: if inst.defs[0] == Default::default() { 0 } else { lead },
-        };
+        let load = |latency, lead| Timing { issue: turn, latency, lead: if inst.defs.is_empty() { 0 } else { lead } };
         let Some(info) = inst.info() else { return Timing { issue: 4 * turn, ..Timing::default() } };
         match info.unit() {
             Unit::Vmem => load(330, 500),

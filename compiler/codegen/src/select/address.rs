@@ -5,7 +5,7 @@ use amdc_isa::{self as isa, Format, Mods, slot};
 
 use super::Selector;
 use super::word::{Pair, Word, pair_of};
-use crate::mir::{Inst, Operand};
+use crate::mir::{Draft, Operand};
 
 /// The operands of a memory instruction that say where it goes.
 #[derive(Clone, Copy, Default)]
@@ -17,7 +17,7 @@ pub struct Address {
 }
 
 impl Address {
-    pub fn fill(self, format: Format, inst: &mut Inst) {
+    pub fn fill(self, format: Format, inst: &mut Draft) {
         inst.srcs[slot::ADDRESS] = self.vector;
         inst.srcs[slot::BASE] = self.base;
         inst.srcs[slot::OFFSET] = self.scalar_offset;

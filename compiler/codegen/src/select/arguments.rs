@@ -12,7 +12,7 @@ use super::Selector;
 use super::values::Words;
 use super::word::{Pair, Word, low_mask, pair_of};
 use crate::abi::{Inputs, Needs};
-use crate::mir::{Bank, Block, Input, Inst, InstId, Memory, Operand, Reg};
+use crate::mir::{Bank, Block, Draft, Input, InstId, Memory, Operand, Reg};
 
 /// Explicit arguments beyond this many dwords are loaded where they are used, as they could not all stay in SGPRs.
 const EARLY_DWORDS: u32 = 56;
@@ -194,10 +194,10 @@ impl Selector<'_> {
         Word::Reg(dwords[index].1)
     }
 
-    fn argument_load(&mut self, result: Operand, first_dword: u32) -> Inst {
+    fn argument_load(&mut self, result: Operand, first_dword: u32) -> Draft {
         let op = super::memory::scalar_load(self.e.kernel.regs(&result).len() as u32);
         let mods = Mods { offset: 4 * first_dword as i32, ..Mods::default() };
-        let mut load = Inst { mods, memory: Some(KERNARG), ..Inst::new(op, &[result], &[]) };
+        let mut load = Draft { mods, memory: Some(KERNARG), ..Draft::new(op, &[result], &[]) };
         let base = self.kernarg_address(0);
         load.srcs[slot::BASE] = self.e.sgprs(&base);
         load
@@ -235,8 +235,8 @@ impl Selector<'_> {
                 .collect();
             let result = self.e.kernel.operand_of(Bank::Scalar, &regs);
             let load = self.argument_load(result, start);
-            self.e.kernel.uses(&load).for_each(|reg| uses[reg] += 1);
-            first.push(self.e.kernel.insts.push(load));
+            self.e.kernel.for_each_reg(&load.srcs, |reg| uses[reg] += 1);
+            first.push(self.e.kernel.add(&load, self.function.pos));
         }
         self.e.kernel[Block::new(0)].insts.splice(0..0, first);
         self.e.kernel.inputs.retain(|entry| uses[entry.0] > 0);

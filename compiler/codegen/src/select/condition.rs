@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::emitter::Emitter;
 use super::word::{Pair, Source, Word};
-use crate::mir::{Inst, Operand, Test};
+use crate::mir::{Draft, Operand, Test};
 
 /// How to put a uniform condition in SCC. It is done again for each reader, so SCC never has to be kept.
 #[derive(Clone, Copy, Debug)]
@@ -66,7 +66,7 @@ impl Emitter<'_> {
                 [(Op::s_sub_u32, [a[0].into(), b[0].into()]), (Op::s_subb_u32, [a[1].into(), b[1].into()])].into()
             }
         };
-        let insts: SmallVec<[Inst; 2]> =
+        let insts: SmallVec<[Draft; 2]> =
             steps.iter().map(|(op, sources)| self.prepare(*op, sources, Mods::default())).collect();
         insts.into_iter().for_each(|inst| _ = self.push(inst));
     }
@@ -228,7 +228,7 @@ impl Emitter<'_> {
 
     fn choose_scalar(&mut self, recipe: Recipe, yes: &[Word], no: &[Word]) -> SmallVec<[Word; 4]> {
         let mut result: SmallVec<[Word; 4]> = yes.into();
-        let mut selects: SmallVec<[Inst; 2]> = SmallVec::new();
+        let mut selects: SmallVec<[Draft; 2]> = SmallVec::new();
         for (word, &no) in result.iter_mut().zip(no).filter(|(yes, no)| yes != no) {
             let select = self.prepare(Op::s_cselect_b32, &[(*word).into(), no.into()], Mods::default());
             *word = self.word_of(select.defs[0]);

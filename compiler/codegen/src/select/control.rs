@@ -86,7 +86,7 @@ impl Selector<'_> {
             return self.values.set(param, &words);
         }
         let value = match (bank, self.job.shape.classes[param]) {
-            (Bank::Vector, _) => Holder::Lane(words[0]).into(),
+            (Bank::Vector | Bank::Accumulator, _) => Holder::Lane(words[0]).into(),
             (Bank::Scalar, Class::Scalar) => self.e.bool_of_full_mask(operand),
             (Bank::Scalar, _) => Holder::Mask(operand).into(),
         };

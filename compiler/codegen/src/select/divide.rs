@@ -7,7 +7,7 @@ use super::Selector;
 use super::values::Words;
 use super::word::{Source, pair_of};
 use crate::abi::denormal_mode;
-use crate::mir::{Inst, Operand};
+use crate::mir::{Draft, Operand};
 
 /// `s_setreg`'s names for the pairs of bits in MODE that control denormals.
 const F32_DENORMAL_BITS: u16 = 1 | 4 << 6 | 1 << 11;
@@ -97,6 +97,6 @@ impl Selector<'_> {
         } else {
             (Op::s_setreg_imm32_b32, isa::Operand::Literal(bits(denormals).into()).into(), field)
         };
-        self.e.push(Inst { mods: Mods { imm, ..Mods::default() }, ..Inst::new(op, &[], &[srcs]) });
+        self.e.push(Draft { mods: Mods { imm, ..Mods::default() }, ..Draft::new(op, &[], &[srcs]) });
     }
 }

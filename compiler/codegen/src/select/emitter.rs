@@ -2,6 +2,7 @@
 
 use std::hash::Hasher;
 
+use amdc_ir::Pos;
 use amdc_isa::{self as isa, Flags, Mods, Op, Target, Type, WaveSize};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use hashbrown::HashTable;
@@ -9,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHasher};
 use smallvec::SmallVec;
 
 use super::word::{Origin, Pair, RegFacts, Source, Word, pair_constant};
-use crate::mir::{Bank, Block, Illegal, Inst, InstId, Kernel, Operand, Reg};
+use crate::mir::{Bank, Block, Draft, Illegal, InstId, Kernel, Operand, Reg};
 use crate::shape::Layout;
 
 /// A result is reused only within this many instructions of its last use, since keeping it costs a register.
@@ -54,6 +55,8 @@ pub struct Emitter<'a> {
     pub wave: WaveSize,
     /// Where instructions go.
     pub block: Block,
+    /// Where the user wrote what is being selected.
+    pub pos: Pos,
     hoisted: [u32; 2],
 }
 
@@ -70,12 +73,12 @@ impl<'a> Emitter<'a> {
         tables.computed.clear();
         tables.results.clear();
         tables.copies.clear();
-        Emitter { kernel, tables, layout, target, wave, block: Block::new(0), hoisted: [0; 2] }
+        Emitter { pos: kernel.pos, kernel, tables, layout, target, wave, block: Block::new(0), hoisted: [0; 2] }
     }
 
     /// Makes room for the code of about this many IR values.
     pub fn reserve(&mut self, values: usize) {
-        self.kernel.insts.reserve(values + values / 4);
+        self.kernel.reserve(values + values / 4);
         self.tables.computed.reserve(values / 2);
         self.tables.facts.resize(values + values / 2);
     }
@@ -92,8 +95,8 @@ impl<'a> Emitter<'a> {
     }
 
     /// Appends `inst` as it is, and returns its first result.
-    pub fn push(&mut self, inst: Inst) -> Operand {
-        let id = self.kernel.append(self.block, inst);
+    pub fn push(&mut self, inst: Draft) -> Operand {
+        let id = self.kernel.append(self.block, &inst, self.pos);
         let facts = RegFacts { block: self.block, definition: id.into(), ..RegFacts::default() };
         self.kernel.for_each_reg(&inst.defs, |reg| self.tables.facts[reg] = facts);
         inst.defs[0]
@@ -169,7 +172,7 @@ impl<'a> Emitter<'a> {
         let reg = self.kernel.new_reg(bank);
         let op = if bank == Bank::Scalar { Op::s_mov_b32 } else { Op::v_mov_b32 };
         let source = self.operand(word.into(), Type::B32);
-        self.push(Inst::new(op, &[reg.into()], &[source]));
+        self.push(Draft::new(op, &[reg.into()], &[source]));
         self.tables.facts[reg].origin = Origin::Copy(word);
         reg
     }
@@ -249,11 +252,11 @@ impl<'a> Emitter<'a> {
 
     /// An ALU instruction with new results and legal operands. Any copies that this takes are appended; it is not.
     #[inline]
-    pub fn prepare(&mut self, op: Op, sources: &[Source], mods: Mods) -> Inst {
+    pub fn prepare(&mut self, op: Op, sources: &[Source], mods: Mods) -> Draft {
         debug_assert!(self.has(op), "{op} is not on {}", self.target);
         let info = op.info();
         let is_vector = info.unit() == isa::Unit::Valu;
-        let mut inst = Inst { mods, ..Inst::new(op, &[], &[]) };
+        let mut inst = Draft { mods, ..Draft::new(op, &[], &[]) };
         for (slot, &source) in sources.iter().enumerate() {
             inst.srcs[slot] = self.operand(source, info.srcs[slot]);
         }
@@ -278,7 +281,7 @@ impl<'a> Emitter<'a> {
         inst
     }
 
-    fn make_legal(&mut self, op: Op, inst: &mut Inst, sources: &[Source]) {
+    fn make_legal(&mut self, op: Op, inst: &mut Draft, sources: &[Source]) {
         while let Err(illegal) = self.kernel.choose_form(inst, self.target) {
             let fits_bus = self.kernel.constant_bus_reads(inst) <= op.constant_bus_limit(self.target);
             let (slot, bank) = match illegal {
@@ -298,7 +301,7 @@ impl<'a> Emitter<'a> {
         matches!(source, Source::Word(word) if self.existing_copy((word, Bank::Vector, 0)).is_some())
     }
 
-    fn cheapest_to_move(&mut self, inst: &Inst, sources: &[Source]) -> usize {
+    fn cheapest_to_move(&mut self, inst: &Draft, sources: &[Source]) -> usize {
         let costs = (0..sources.len()).rev().map(|slot| match sources[slot] {
             _ if !self.kernel.uses_constant_bus(inst.srcs[slot]) => (9, slot),
             Source::Ready(_) => (9, slot),
@@ -326,7 +329,7 @@ impl<'a> Emitter<'a> {
     pub fn data_address(&mut self, offset: u32) -> Operand {
         self.shared(Op::s_getpc_b64, &[offset.into()], |emitter| {
             let address = emitter.kernel.new_operand(Bank::Scalar, 2);
-            emitter.push(Inst::of_kind(crate::mir::Kind::DataAddress(offset), &[address], &[]))
+            emitter.push(Draft::of_kind(crate::mir::Kind::DataAddress(offset), &[address], &[]))
         })
     }
 

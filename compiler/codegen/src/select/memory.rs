@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Selector;
 use super::values::{Words, dwords};
 use super::word::{Word, low_mask};
-use crate::mir::{Bank, Inst, Memory, Operand};
+use crate::mir::{Bank, Draft, Memory, Operand};
 use crate::shape::Class;
 
 /// The scalar load of 1, 2, 3, 4, 8 or 16 dwords.
@@ -71,13 +71,13 @@ impl Selector<'_> {
         }
     }
 
-    fn access_inst(&mut self, plan: Plan, kind: Kind, done: u32) -> Result<Inst> {
+    fn access_inst(&mut self, plan: Plan, kind: Kind, done: u32) -> Result<Draft> {
         let Some(op) = Op::memory(plan.format, kind).filter(|&op| self.e.has(op)) else {
             return self.unsupported(plan.node);
         };
         let align_log2 = (plan.memory.access.align() | done).trailing_zeros() as u8;
         let memory = Memory { access: Access { align_log2, ..plan.memory.access }, ..plan.memory };
-        let mut inst = Inst { memory: Some(memory), ..Inst::new(op, &[], &[]) };
+        let mut inst = Draft { memory: Some(memory), ..Draft::new(op, &[], &[]) };
         self.address(plan.format, &plan.node.args, done).fill(plan.format, &mut inst);
         Ok(inst)
     }

@@ -117,6 +117,7 @@ impl Selector<'_> {
         use Op::*;
         let node = &self.function[value];
         let first_new = self.e.kernel.reg_count();
+        self.e.pos = node.pos;
         let result = match node.op {
             Icmp(_) | Fcmp(_) | Fclass | InSpace(_) | And | Or | Xor | Select | Opaque | PerLane
                 if node.ty.is_bool() =>

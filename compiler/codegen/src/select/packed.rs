@@ -117,7 +117,7 @@ impl Selector<'_> {
     fn is_odd_lane(&self, word: Word) -> bool {
         let Word::Reg(reg) = word else { return false };
         let lane = |id: crate::mir::InstId| {
-            self.e.kernel.regs(&self.e.kernel[id].defs[0]).iter().position(|&other| other == reg)
+            self.e.kernel.regs(&self.e.kernel.inst(id).def(0)).iter().position(|&other| other == reg)
         };
         self.e.definition(reg).and_then(lane).or_else(|| self.arguments.dword_of(reg)).is_some_and(|lane| lane % 2 == 1)
     }

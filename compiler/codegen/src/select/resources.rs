@@ -9,7 +9,7 @@ use super::condition::Bool;
 use super::nulls::nullable;
 use super::values::Words;
 use super::word::{Word, pair_of};
-use crate::mir::{Bank, Inst, Memory};
+use crate::mir::{Bank, Draft, Memory};
 
 /// Where the hidden arguments hold the apertures, for targets that have no registers for them.
 const HIDDEN_PRIVATE_BASE: u32 = 192;
@@ -84,7 +84,7 @@ impl Selector<'_> {
         let dim = if self.e.target.has_image_dim() { Dim::D2Array } else { Dim::D1Array };
         let mods = Mods { dmask: 0xf, dim, unorm: self.e.target.has_image_unorm(), ..Mods::default() };
         let memory = Memory { access: Access::default(), space: Space::Global, region: Memory::ANYWHERE };
-        let mut inst = Inst { mods, memory: Some(memory), ..Inst::new(op, &[], &[]) };
+        let mut inst = Draft { mods, memory: Some(memory), ..Draft::new(op, &[], &[]) };
         let coordinates = [1, 2, 3].map(|index| self.word(node.args[index]));
         let descriptor = self.words(node.args[0]);
         inst.srcs[slot::ADDRESS] = self.e.vgprs(&coordinates);

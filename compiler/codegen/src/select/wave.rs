@@ -11,7 +11,7 @@ use super::Selector;
 use super::emitter::Emitter;
 use super::values::Words;
 use super::word::Word;
-use crate::mir::{Bank, Inst, Operand};
+use crate::mir::{Bank, Draft, Operand};
 
 const SUM: Operand = Operand::WaveTemp(0);
 const OTHER: Operand = Operand::WaveTemp(1);
@@ -110,7 +110,7 @@ impl Emitter<'_> {
         // The permute stays within each half of the wave, so do it again with the halves exchanged.
         let saved = self.enable_all_lanes(2);
         if self.target.has_permlane64() {
-            self.push(Inst::new(Op::v_permlane64_b32, &[SUM], &[data]));
+            self.push(Draft::new(Op::v_permlane64_b32, &[SUM], &[data]));
         } else {
             for lane in 0..64 {
                 let scalar = self.kernel.new_operand(Bank::Scalar, 1);
@@ -133,7 +133,7 @@ impl Emitter<'_> {
         let identity = isa::Operand::constant(identity.into(), isa::Type::B32).unwrap_or_default();
         let saved = self.enable_all_lanes(if self.target.has_dpp_wave_shifts() { 1 } else { 2 });
         let start = match identity {
-            isa::Operand::Literal(_) => self.push(Inst::new(Op::v_mov_b32, &[SUM], &[identity.into()])),
+            isa::Operand::Literal(_) => self.push(Draft::new(Op::v_mov_b32, &[SUM], &[identity.into()])),
             inline => inline.into(),
         };
         self.push_vop3(Op::v_cndmask_b32, SUM, &[start, data, saved]);
@@ -148,7 +148,7 @@ impl Emitter<'_> {
             self.accumulate(op, OTHER, DppControl::default(), 0b1010);
             if self.wave == WaveSize::Wave64 {
                 let lower_half = self.last_of(32);
-                self.push(Inst::new(Op::v_mov_b32, &[OTHER], &[lower_half]));
+                self.push(Draft::new(Op::v_mov_b32, &[OTHER], &[lower_half]));
                 self.accumulate(op, OTHER, DppControl::default(), 0b1100);
             }
         }
@@ -169,31 +169,31 @@ impl Emitter<'_> {
     fn accumulate(&mut self, op: Op, source: Operand, control: DppControl, rows: u8) {
         let mods = Mods { dpp: Dpp { control, rows_off: !rows & 0xf, ..Dpp::default() }, ..Mods::default() };
         let carry = if op == Op::v_add_co_u32 { self.new_mask() } else { Operand::None };
-        self.push(Inst { form: Form::Dpp, mods, ..Inst::new(op, &[SUM, carry], &[source, SUM]) });
+        self.push(Draft { form: Form::Dpp, mods, ..Draft::new(op, &[SUM, carry], &[source, SUM]) });
     }
 
     fn push_vop3(&mut self, op: Op, result: Operand, sources: &[Operand]) -> Operand {
-        self.push(Inst { form: Form::Vop3, ..Inst::new(op, &[result], sources) })
+        self.push(Draft { form: Form::Vop3, ..Draft::new(op, &[result], sources) })
     }
 
     fn enable_all_lanes(&mut self, temps: u8) -> Operand {
         self.kernel.wave_temps = self.kernel.wave_temps.max(temps);
         let saved = self.new_mask();
-        self.push(Inst::new(self.for_mask(Op::s_or_saveexec_b32, Op::s_or_saveexec_b64), &[saved], &[int(u32::MAX)]))
+        self.push(Draft::new(self.for_mask(Op::s_or_saveexec_b32, Op::s_or_saveexec_b64), &[saved], &[int(u32::MAX)]))
     }
 
     /// Goes back to the `saved` lanes, and returns their part of `temp`.
     fn restore_lanes(&mut self, saved: Operand, temp: Option<Operand>) -> Word {
-        self.push(Inst::new(self.for_mask(Op::s_mov_b32, Op::s_mov_b64), &[self.exec()], &[saved]));
+        self.push(Draft::new(self.for_mask(Op::s_mov_b32, Op::s_mov_b64), &[self.exec()], &[saved]));
         let Some(temp) = temp else { return Word::Undef };
         let result = self.kernel.new_reg(Bank::Vector);
-        self.push(Inst::new(Op::v_mov_b32, &[result.into()], &[temp]));
+        self.push(Draft::new(Op::v_mov_b32, &[result.into()], &[temp]));
         Word::Reg(result)
     }
 }
 
-fn permute(result: Operand, address: Operand, data: Operand) -> Inst {
-    let mut inst = Inst::new(Op::ds_bpermute_b32, &[result], &[]);
+fn permute(result: Operand, address: Operand, data: Operand) -> Draft {
+    let mut inst = Draft::new(Op::ds_bpermute_b32, &[result], &[]);
     (inst.srcs[slot::ADDRESS], inst.srcs[slot::DATA]) = (address, data);
     inst
 }

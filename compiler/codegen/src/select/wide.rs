@@ -61,7 +61,7 @@ impl Emitter<'_> {
         } else {
             let low = self.alu(vector[0], &[a[0].into(), b[0].into()]);
             let definition = self.definition(self.kernel.regs(&low)[0]).expect("an instruction defines it");
-            let carry = self.kernel[definition].defs[1];
+            let carry = self.kernel.inst(definition).def(1);
             [low, self.alu(vector[1], &[a[1].into(), b[1].into(), carry.into()])]
         };
         halves.map(|half| self.word_of(half))

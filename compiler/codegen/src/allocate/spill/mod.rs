@@ -1,158 +1,164 @@
-//! Takes values out of a register file that is too small, so that the rest can be allocated as usual.
+//! Brings the pressure on a file under its size, before anything is placed. The method is that of Braun and Hack,
+//! "Register Spilling and Live-Range Splitting for SSA-Form Programs".
 //!
-//! regalloc2 gets the victims on the real control flow, with a few registers of their own at the top of the file, and
-//! splits, spills and reloads them. Spill code for VGPRs lies on the lane's graph, so it runs under the EXEC of its block.
+//! One walk over the layout knows which values are in registers. Where too many are, those whose next use is farthest
+//! leave. A live value that is in no register is in its slot, and a reload gives it a new name, so the result is in SSA
+//! form again. VGPRs are spilled on the lane's graph, so their spill code runs under the EXEC of its block.
 
+mod block;
+mod edges;
+mod entry;
+mod exit_edges;
 mod expand;
-mod isolate;
-mod split;
-
-use std::collections::BinaryHeap;
+mod homes;
+mod next_use;
+mod residents;
+mod slots;
 
 use amdc_ir::Result;
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use smallvec::SmallVec;
 
-use super::problem::{File, Problem};
-use super::rows::Cell;
-use super::segments::Point;
-use crate::mir::{Bank, Kernel, Reg};
+use self::entry::OpenLoop;
+use self::next_use::Uses;
+use self::residents::{Resident, Residents};
+use self::slots::Slots;
+use super::file::File;
+use super::liveness::Liveness;
+use super::problem::Problem;
+use crate::mir::{Block, InstId, Kernel, Operand, Reg, Terminator};
 
-pub use expand::{Slots, expand};
+pub use exit_edges::sink_exit_edges;
+pub use expand::expand;
+pub use homes::Homes;
 
-/// regalloc2's time grows with the blocks that each value spans, so it gets none that spans more than this many.
-const MOST_SPLIT_BLOCKS: usize = 128;
-
-/// What becomes of a value.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Fate {
-    #[default]
-    Kept,
-    /// A constant, which is made anew for each use.
-    Remade(u32),
-    /// Left to regalloc2.
-    Split,
-    /// Stored in this slot when it is made, and loaded for each use.
-    Parked(u32),
-}
-
-impl Fate {
-    /// A parked parameter is a split value for as long as it takes to pass it and store it.
-    fn on_arrival(self) -> Fate {
-        if let Fate::Parked(_) = self { Fate::Split } else { self }
+/// Spills from a file that has `size` registers for values, and returns how many of them are left for those.
+#[inline(never)]
+pub fn run(
+    kernel: &mut Kernel,
+    file: File,
+    size: u16,
+    (problem, liveness): (&Problem, &mut Liveness),
+    homes: &mut Homes,
+) -> Result<u16> {
+    let uses = Uses::new(kernel, file, problem, liveness);
+    if uses.demand + homes.reserved(kernel) <= size.into() {
+        return Ok(size);
     }
+    let size = homes.size_while_spilling(size);
+    let limit = usize::from(size).saturating_sub(homes.most_reserved());
+    let policy = homes.policy(limit, uses.demand);
+    let mut spiller = Spiller {
+        slots: Slots::new(kernel, problem, &uses),
+        predecessors: SecondaryMap::new(),
+        kernel,
+        file,
+        problem,
+        uses: &uses,
+        policy,
+        limit,
+        goal: limit - policy.slack,
+        residents: Residents::default(),
+        exits: SecondaryMap::new(),
+        loops: Vec::new(),
+        aliases: SecondaryMap::new(),
+    };
+    spiller.walk()?;
+    spiller.slots.assign(kernel, problem, homes);
+    Ok(size)
 }
 
-pub struct Victims {
-    fates: SecondaryMap<Reg, Fate>,
-    parked: u32,
-}
-
-/// The top of a file that is spilled from.
+/// How to spill, which depends on how far away the slots are.
 #[derive(Clone, Copy)]
-pub struct Layout {
-    /// The registers that regalloc2 has.
-    pub first_split: u16,
-    pub end_split: u16,
+pub struct Policy {
+    /// The registers that are kept free, so that reloads can be issued early.
+    slack: usize,
+    /// How many instructions before its use a reload is worth issuing.
+    lead: usize,
+    /// Whether one access moves several registers, so that unrelated values had better leave together.
+    is_wide: bool,
 }
 
-impl Layout {
-    pub fn new(file: File, size: u16) -> Layout {
-        let end_split = match file.bank {
-            Bank::Scalar => expand::first_scalar_temporary(size),
-            // One VGPR is left for the SGPRs to be spilled to, unless every one counts.
-            Bank::Vector => size - u16::from(size >= 32),
-        };
-        // An instruction has up to three single sources, and a result that may not share with them.
-        Layout { first_split: end_split - (size / 16).clamp(4, 8), end_split }
-    }
+struct Spiller<'a> {
+    kernel: &'a mut Kernel,
+    file: File,
+    problem: &'a Problem,
+    uses: &'a Uses,
+    policy: Policy,
+    /// The registers that no step may exceed, and those that values may fill.
+    limit: usize,
+    goal: usize,
+    slots: Slots,
+    residents: Residents,
+    /// The blocks that have been walked, and lead to each block.
+    predecessors: SecondaryMap<Block, SmallVec<[Block; 2]>>,
+    /// What is in registers at the end of each block, until its successors have been entered.
+    exits: SecondaryMap<Block, Vec<Resident>>,
+    /// The loops around the block, outermost first.
+    loops: Vec<OpenLoop>,
+    /// For a name that a value got at a loop's header and turned out not to need: the one that it had.
+    aliases: SecondaryMap<Reg, PackedOption<Reg>>,
 }
 
-/// Gives `victims` their fates. Returns the number of slots, and whether regalloc2's registers are in use.
-pub fn spill(kernel: &mut Kernel, file: File, victims: &Victims, layout: Layout) -> Result<(u32, bool)> {
-    let isolated = isolate::isolate(kernel, file, victims.fates.clone());
-    if !isolated.fates.values().any(|&fate| fate == Fate::Split) {
-        return Ok((victims.parked, false));
-    }
-    Ok((split::split(kernel, file, &isolated, layout, victims.parked)?, true))
-}
-
-/// The cells of a failed attempt, with what it would cost to spill each.
-pub struct Candidates {
-    /// The points at which a cell starts (true) or stops being live, in order.
-    changes: Vec<(Point, bool, Cell)>,
-    /// Length for each use; 0 for a cell that holds only copies.
-    scores: SecondaryMap<Cell, u64>,
-    /// Each value, its cell, and its fate if the cell is chosen.
-    values: Vec<(Reg, Cell, Fate)>,
-    /// The constants that only copies read. They hold no register, and must not get one if a copy's target is spilled.
-    unheld: Vec<(Reg, Fate)>,
-}
-
-impl Candidates {
-    pub fn new(kernel: &Kernel, problem: &mut Problem) -> Candidates {
-        let mut weights: SecondaryMap<Cell, u64> = SecondaryMap::new();
-        let (mut values, mut unheld) = (Vec::new(), Vec::new());
-        for reg in (0..kernel.reg_count()).map(Reg::new) {
-            let Some(own) = problem.value(reg) else { continue };
-            let (value, cell) = (problem.values[own], problem.rows.find(own));
-            let far_block = problem.block_starts.get(value.block as usize + MOST_SPLIT_BLOCKS);
-            let (fate, cost) = match value.constant {
-                Some(bits) => (Fate::Remade(bits), 1),
-                None if far_block.is_some_and(|far| far.start() < value.end) => (Fate::Parked(0), 8),
-                None => (Fate::Split, 8),
-            };
-            // A constant that is only passed to a block has no weight, and must still be able to leave.
-            weights[cell] += cost * u64::from(value.weight).max(value.constant.is_some().into());
-            values.push((reg, cell, fate));
-            unheld.extend(value.dropped.then_some((reg, fate)));
-        }
-        let (mut changes, mut scores) = (Vec::new(), SecondaryMap::new());
-        for cell in problem.rows.live_cells() {
-            let segments = problem.rows.live(cell).as_slice();
-            changes.extend(segments.iter().flat_map(|segment| [(segment.from, true, cell), (segment.to, false, cell)]));
-            let length: u64 = segments.iter().map(|segment| u64::from(segment.to - segment.from)).sum();
-            scores[cell] = (length << 24).checked_div(weights[cell]).map_or(0, |score| score + 1);
-        }
-        changes.sort_unstable();
-        Candidates { changes, scores, values, unheld }
-    }
-
-    /// Chooses victims, best score first, wherever more than `goal` cells are live.
-    pub fn choose(&self, goal: u16) -> Victims {
-        #[derive(Clone, Copy, Default, PartialEq)]
-        enum State {
-            #[default]
-            Dead,
-            Live,
-            Chosen,
-        }
-        let mut states: SecondaryMap<Cell, State> = SecondaryMap::new();
-        let (mut best, mut live) = (BinaryHeap::new(), 0usize);
-        for &(_, starts, cell) in &self.changes {
-            if states[cell] == State::Chosen {
-                continue;
-            }
-            states[cell] = if starts { State::Live } else { State::Dead };
-            live = if starts { live + 1 } else { live - 1 };
-            best.extend((starts && self.scores[cell] > 0).then_some((self.scores[cell], cell)));
-            while live > goal.into()
-                && let Some((_, victim)) = best.pop()
-            {
-                if states[victim] == State::Live {
-                    states[victim] = State::Chosen;
-                    live -= 1;
+impl Spiller<'_> {
+    fn walk(&mut self) -> Result<()> {
+        for block in self.kernel.blocks.keys() {
+            self.enter(block);
+            self.block(block)?;
+            match self.kernel[block].terminator {
+                Terminator::Jump(header, _) if header <= block => self.close_loop(block),
+                ref terminator => {
+                    terminator.successors().iter().for_each(|&next| self.predecessors[next].push(block));
+                    self.exits[block] = self.residents.take();
                 }
             }
         }
-        let mut victims = Victims { fates: SecondaryMap::new(), parked: 0 };
-        self.unheld.iter().for_each(|&(reg, fate)| victims.fates[reg] = fate);
-        for &(reg, _, mut fate) in self.values.iter().filter(|&&(_, cell, _)| states[cell] == State::Chosen) {
-            if let Fate::Parked(slot) = &mut fate {
-                *slot = victims.parked;
-                victims.parked += 1;
-            }
-            victims.fates[reg] = fate;
+        for block in self.kernel.blocks.keys() {
+            self.rename_block(block);
         }
-        victims
+        Ok(())
+    }
+
+    fn rename_block(&mut self, block: Block) {
+        for index in 0..self.kernel[block].insts.len() {
+            self.rename_sources(self.kernel[block].insts[index], Self::resolve);
+        }
+        let mut terminator = std::mem::take(&mut self.kernel[block].terminator);
+        if let Terminator::Jump(_, args) = &mut terminator {
+            args.iter_mut().for_each(|arg| *arg = self.resolve(*arg));
+        } else if let Some(mask) = terminator.mask_mut() {
+            *mask = self.renamed(*mask, Self::resolve);
+        }
+        self.kernel[block].terminator = terminator;
+    }
+
+    fn resolve(&mut self, name: Reg) -> Reg {
+        let root = std::iter::successors(Some(name), |&name| self.aliases[name].expand()).last().unwrap_or(name);
+        let mut next = name;
+        while next != root {
+            next = std::mem::replace(&mut self.aliases[next], root.into()).unwrap();
+        }
+        root
+    }
+
+    fn rename_sources(&mut self, id: InstId, name: fn(&mut Self, Reg) -> Reg) {
+        for place in self.kernel.operand_places(id).1 {
+            self.kernel[place] = self.renamed(self.kernel[place], name);
+        }
+    }
+
+    fn renamed(&mut self, operand: Operand, name: fn(&mut Self, Reg) -> Reg) -> Operand {
+        if !self.file.holds(self.kernel, operand) {
+            return operand;
+        }
+        let mut regs: SmallVec<[Reg; 16]> = self.kernel.regs(&operand).into();
+        regs.iter_mut().filter(|reg| **reg != Reg::UNDEF).for_each(|reg| *reg = name(self, *reg));
+        if regs[..] == *self.kernel.regs(&operand) { operand } else { self.kernel.operand_of(self.file.bank, &regs) }
+    }
+
+    /// The bits of a value that is made anew rather than stored.
+    fn constant(&self, value: Reg) -> Option<u32> {
+        self.problem.values[self.problem.value(value)?].constant
     }
 }

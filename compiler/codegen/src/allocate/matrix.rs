@@ -7,7 +7,7 @@ use super::segments::{Point, Segment, Segments};
 const GROWTH: usize = 8;
 
 #[derive(Default)]
-pub struct Board {
+pub struct RegisterMatrix {
     /// At least the registers below the top, one after another.
     bits: Vec<u64>,
     words: usize,
@@ -26,14 +26,14 @@ fn first_word(live: &Segments) -> (usize, u64) {
     (first, if first == last { head & tail } else { head })
 }
 
-impl Board {
+impl RegisterMatrix {
     pub fn reset(&mut self, points: Point) {
         self.bits.clear();
         self.words = points.div_ceil(64) as usize;
         self.top = 0;
     }
 
-    pub fn copy_from(&mut self, other: &Board) {
+    pub fn copy_from(&mut self, other: &RegisterMatrix) {
         self.bits.clone_from(&other.bits);
         (self.words, self.top) = (other.words, other.top);
     }
@@ -44,17 +44,20 @@ impl Board {
     }
 
     pub fn is_free(&self, register: u16, live: &Segments) -> bool {
+        live.as_slice().iter().all(|&segment| self.is_free_in(register, segment))
+    }
+
+    #[inline]
+    pub fn is_free_in(&self, register: u16, segment: Segment) -> bool {
         if register >= self.top {
             return true;
         }
         let bits = &self.bits[usize::from(register) * self.words..];
-        live.as_slice().iter().all(|&segment| {
-            let ((first, head), (last, tail)) = span(segment);
-            if first == last {
-                return bits[first] & head & tail == 0;
-            }
-            bits[first] & head == 0 && bits[last] & tail == 0 && bits[first + 1..last].iter().all(|&word| word == 0)
-        })
+        let ((first, head), (last, tail)) = span(segment);
+        if first == last {
+            return bits[first] & head & tail == 0;
+        }
+        bits[first] & head == 0 && bits[last] & tail == 0 && bits[first + 1..last].iter().all(|&word| word == 0)
     }
 
     pub fn take(&mut self, register: u16, live: &Segments) {
