@@ -62,7 +62,7 @@ pub fn import(sources: &mut Sources, file: &SourceFile, resolver: &dyn Resolver)
         depth: 0,
         data_bytes: 0,
         old_hidden_arguments: OnceCell::new(),
-        values_left: SPARE_VALUES + file.text().len(),
+        values_left: (SPARE_VALUES + file.text().len()).min(amdc_ir::limits::VALUES),
     };
     reader.builder.types.layout = reader.outline.layout.take();
     reader.family = reader.outline.subarchitecture.as_ref().map(|gpu| Family::of(gpu.name.as_bytes()));
@@ -92,7 +92,7 @@ pub fn refuse_bitcode(name: &str, bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// A module may grow to this many values, and one more for each byte of its text.
+/// A module may grow to this many values, and one more for each byte of its text, up to the limit of the IR.
 const SPARE_VALUES: usize = 1 << 20;
 
 /// A function that has been read, or will be.
