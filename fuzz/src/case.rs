@@ -31,6 +31,8 @@ pub struct Case {
     pub block: [u32; 3],
     /// One for each of the kernel's parameters.
     pub arguments: Vec<Argument>,
+    /// The bytes of LDS for the variables without a size.
+    pub dynamic_lds: u32,
 }
 
 impl Case {
@@ -52,6 +54,9 @@ impl Case {
                 }
             }
             .unwrap();
+        }
+        if self.dynamic_lds > 0 {
+            write!(header, " local:{}", self.dynamic_lds).unwrap();
         }
         format!("{header}\n\n{}", self.text)
     }

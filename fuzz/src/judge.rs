@@ -4,6 +4,7 @@ use amdc_codegen::{Compiler, Options};
 use amdc_ir::{Module, Type, interp};
 
 use crate::case::{Argument, Case};
+use crate::generate::{POISON, UNSET, mentions};
 use crate::guard::{Failure, guarded};
 
 /// Far more wave instructions than any generated program runs.
@@ -51,8 +52,10 @@ fn interpret(case: &Case, module: &Module, noise: u64) -> Result<Vec<Vec<u8>>, F
     });
     let mut launch = interp::Launch::new(case.grid, case.block, &arguments);
     (launch.wave_size, launch.step_limit, launch.noise) = (case.wave.lanes(), STEP_LIMIT / 100, Some(noise));
+    launch.dynamic_lds = case.dynamic_lds;
     let (kernel, _) = module.kernels().next().ok_or_else(|| invalid("no kernel"))?;
-    if let Some(error) = interp::run(module, kernel, launch, &mut memory).map_err(invalid)?.unspecified {
+    let unspecified = interp::run(module, kernel, launch, &mut memory).map_err(invalid)?.unspecified;
+    if let Some(error) = unspecified.filter(|_| ![POISON, UNSET].iter().any(|name| mentions(&case.text, name))) {
         return Err(invalid(error));
     }
     memory.retain(|buffer| outputs.iter().any(|output| output.0 == buffer.address));
@@ -65,7 +68,7 @@ fn emulate(case: &Case, module: &Module, code: &[u8]) -> Result<Vec<Vec<u8>>, Fa
         amdc_emu::Module::load(&mut memory, code).map_err(|error| Failure::new("load", &error.to_string(), ""))?;
     let (arguments, outputs) = lay_out(case, module, |bytes| memory.upload(bytes).expect("the buffers are small"));
     let mut launch = amdc_emu::Launch::new("test", case.grid, case.block, &arguments);
-    launch.step_limit = STEP_LIMIT;
+    (launch.step_limit, launch.dynamic_lds, launch.newer_errata) = (STEP_LIMIT, case.dynamic_lds, true);
     loaded
         .run(&mut memory, &launch)
         .map_err(|fault| Failure::new("fault", &fault.message, &format!("{:?}", fault.site)))?;

@@ -2,7 +2,9 @@
 
 use amdc_ir::Type;
 
+use super::memory::REGIONS;
 use super::{Facts, Generator, Place, Value};
+use crate::shrink::KEEP;
 
 const MAX_DEPTH: u32 = 6;
 const MAX_LOOPS: u32 = 3;
@@ -10,7 +12,7 @@ const MAX_LOOPS: u32 = 3;
 const ANYTHING: Facts = Facts { uniform: false, exact: false, quiet: false };
 
 /// The names that the kernel defines first and hands to every function.
-const CONTEXT: [(&str, &str); 13] = [
+const CONTEXT: [(&str, &str); 14] = [
     ("input", "ptr.global"),
     ("work", "ptr.global"),
     ("counters", "ptr.global"),
@@ -23,6 +25,7 @@ const CONTEXT: [(&str, &str); 13] = [
     ("out4", "ptr.global"),
     ("in_global", "ptr.global"),
     ("in_local", "ptr.local"),
+    ("in_local_too", "ptr.local"),
     ("in_private", "ptr.private"),
 ];
 
@@ -53,6 +56,13 @@ impl Generator {
                 3 | 4 => self.call(),
                 _ => self.branch(),
             }
+        } else if !self.place.diverged && !self.place.must_stay && !self.has_returned && self.rng.u8(..100) == 0 {
+            // Every lane of the wave is here, so none is cut short elsewhere.
+            let condition = self.condition();
+            self.line(format!("if broadcast_first {condition} {{ end_wave }}{KEEP}"));
+            self.has_returned = true;
+        } else if self.chance(self.taste.promise) {
+            self.promise_statement();
         } else if self.chance(self.taste.memory) {
             self.memory_statement();
         } else if self.place.depth == 0 && self.place.result.is_none() || self.rng.bool() || !self.assign() {
@@ -172,7 +182,8 @@ impl Generator {
     fn call(&mut self) {
         let (name, result) = (self.fresh("function"), self.any_type());
         let arguments: Vec<Value> = (0..self.rng.u8(..4)).map(|_| self.any_operand()).collect();
-        let outer = (std::mem::take(&mut self.body), std::mem::take(&mut self.values), self.regions.split_off(3));
+        let outer =
+            (std::mem::take(&mut self.body), std::mem::take(&mut self.values), self.regions.split_off(REGIONS.len()));
         let mut parameters: Vec<String> = Vec::new();
         for argument in &arguments {
             let name = self.value_name(argument.ty);
@@ -246,6 +257,6 @@ impl Generator {
 }
 
 /// Whether the text has this name as a word.
-pub(super) fn mentions(text: &str, name: &str) -> bool {
+pub(crate) fn mentions(text: &str, name: &str) -> bool {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
 }

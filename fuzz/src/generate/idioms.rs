@@ -26,6 +26,7 @@ pub(super) const INTEGER: &[&str] = &[
     "select <$c|$s>, $a, $b",
     "<zext|sext>.$T <$n|$n|$c>",
     "trunc.$T $w",
+    "<freeze|opaque> $a",
 ];
 
 pub(super) const INTEGER_IDIOMS: &[&str] = &[
@@ -77,6 +78,9 @@ pub(super) const INTEGER_IDIOMS: &[&str] = &[
     "<ushr|sshr> (shl $a, $k), $k exact",
     "<udiv|sdiv> (imul (and $a, 7), 12), 12 exact",
     "zext.$T (ushr $n, 1) nneg",
+    "imul (and $a, 7), (and <$b|$K>, 15) <nuw|nsw|nuw nsw>",
+    "isub (or $a, $b), $b nuw",
+    "trunc.$T (and $w, 0x7f) <nuw|nsw|nuw nsw>",
     "fptosi.$T (fmin (fmax (canonicalize $f), -120), 120)",
     "fptoui.$T (fmin (fmax (canonicalize $f), 0), 250)",
 ];
@@ -109,6 +113,7 @@ pub(super) const FLOAT: &[&str] = &[
 pub(super) const FLOAT_MOVES: &[&str] = &[
     "<fneg|fabs> $a",
     "fneg (fabs $a)",
+    "<freeze|opaque> $a",
     "copysign <$a|$K>, <$x|(fneg $x)|$L>",
     "select <$c|$s>, <$a|(fneg $a)|$K>, <$b|(fabs $b)|$L>",
     "select (fcmp <lt|gt|ule|uge|eq|ne> $a, $b), $a, $b",
@@ -133,6 +138,8 @@ pub(super) const FLOAT_IDIOMS: &[&str] = &[
     "<uitofp|sitofp>.$T (<and (ushr $p, 8), 0xff|sshr $p, 24|ushr $p, 24|and $p, 0x7f|zext.$P $c>)",
     "<uitofp|sitofp>.$T (<fptoui|fptosi>.i32 $a)",
     "fsub $a, (floor $a)",
+    "uitofp.$T (ushr $p, 1) nneg",
+    "fadd (opaque (fmul $a, $b contract)), $d contract",
     "fmuladd (sitofp.$T (and $p, 7)), (uitofp.$T (and $q, 7)), <1|-3>",
 ];
 
@@ -145,7 +152,7 @@ pub(super) const BOOL: &[&str] = &[
     "fcmp <eq|one|lt|le|gt|ge|ord|ueq|ne|ult|ule|ugt|uge|uno> <$f|$f|(fabs $f)|(fneg $f)>, <$g|$g|0|1|inf|$f>",
     "<and|or|xor> <$c|(not $c)>, <$e|(not $e)>",
     "<and|or> $c, $e",
-    "not $c",
+    "<not|not|freeze|opaque> $c",
     "<uadd|sadd|usub|ssub|umul|smul>_overflows $p, $q",
     "<fclass $h, $i|fclass <$f|(fneg $f)|(fabs $f)>, <3|0x204|0x90|0x60|0x3c|0x1f8|0x207>>",
     "<select $s, $c, $e|select $a, $c, $e|select $c, $e, false|icmp <eq|ne|ult|slt|sge> $c, $e|trunc.$T $p>",
@@ -171,5 +178,5 @@ pub(super) const IDS: &[&str] = &[
     "<local_id|global_id> <x|x|y|z>",
     "<lane_id|item|local_item>",
     "<group_id|group_size|group_count|grid_size> <x|x|y|z>",
-    "wave_size",
+    "<wave_size|wave_id|hardware_register 0x1901>",
 ];

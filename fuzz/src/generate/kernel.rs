@@ -5,7 +5,7 @@ use amdc_isa::{Setting, Target, WaveSize};
 use fastrand::Rng;
 
 use super::control::mentions;
-use super::memory::{COUNTERS, OUTPUTS, REGION, SECTION_ELEMENTS, SECTIONS};
+use super::memory::{COUNTERS, OUTPUTS, REGION, REGIONS, SECTION_ELEMENTS, SECTIONS};
 use super::values::{FLOATS, INTEGERS};
 use super::{Generator, Place, Taste};
 use crate::case::{Argument, Case};
@@ -36,6 +36,7 @@ impl Generator {
             memory: one_of(&[0, 0, 15, 50]),
             wave: one_of(&[0, 0, 3, 15]),
             idiom: one_of(&[20, 50, 80]),
+            promise: one_of(&[0, 0, 10, 40]),
         };
         let budget = one_of(&[2, 4, 4, 6, 6, 8, 8, 12, 12, 16, 24, 40]) * one_of(&[[1; 29].as_slice(), &[5]].concat());
         let types = (0..rng.u8(1..5)).map(|_| {
@@ -60,7 +61,7 @@ impl Generator {
             body: String::new(),
             functions: String::new(),
             values: Vec::new(),
-            regions: ["global", "local", "private"].map(|space| (format!("in_{space}"), space)).into(),
+            regions: REGIONS.map(|(name, space)| (name.to_owned(), space)).into(),
             place: Place::default(),
             uniform: false,
             names: 0,
@@ -75,21 +76,26 @@ impl Generator {
     fn options(&mut self, target: Target, block: [u32; 3], is_whole: bool) -> String {
         // Whether they flush is open.
         let has_float_atomics = self.body.contains("atomic f") || self.functions.contains("atomic f");
+        let mut floats = |option: &str| self.choose(&format!("{option}(<flush|flush|flush_inputs|flush_outputs>)"));
+        let (singles, others) = (floats("f32_denormals"), floats("f16_f64_denormals"));
         let options = [
             (30, format!("group_size({}, {}, {})", block[0], block[1], block[2])),
             (40, format!("max_group_size({})", self.pick(&[128, 256]))),
             (50 * u32::from(is_whole), "whole_groups".to_owned()),
             (25, format!("max_vgprs({})", self.pick(&[16, 20, 24, 32]))),
-            (15 * u32::from(!has_float_atomics), "flush_denormals".to_owned()),
+            (8 * u32::from(!has_float_atomics), "flush_denormals".to_owned()),
+            (12 * u32::from(!has_float_atomics), singles),
+            (12 * u32::from(!has_float_atomics), others),
+            (8 * u32::from(!has_float_atomics && target.has_fp16_overflow_mode()), "saturate_f16".to_owned()),
             (30 * u32::from(target.has_wgp_mode()), "cumode".to_owned()),
-            (15 * u32::from(target.has_tgsplit() && !mentions(&self.body, "in_local")), "tgsplit".to_owned()),
+            (15 * u32::from(target.has_tgsplit() && !self.uses_lds()), "tgsplit".to_owned()),
             (30 * u32::from(target.has_kernarg_preload()), format!("preload({})", self.rng.u32(1..9))),
         ];
         options.into_iter().filter(|(percent, _)| self.chance(*percent)).map(|(_, option)| option + " ").collect()
     }
 
     /// The lines that define what the body mentions of the context.
-    fn opening(&self, grid: [u32; 3], block: [u32; 3], strides: &[u32]) -> String {
+    fn opening(&self, grid: [u32; 3], block: [u32; 3], strides: &[u32], dynamic_lds: bool) -> String {
         let mut lines = vec![
             format!("local_item = local_id x + {} * (local_id y + {} * local_id z)", block[0], block[1]),
             format!("item = local_item + {} * group_id x", self.group_items),
@@ -112,23 +118,38 @@ impl Generator {
             ("in_local", format!("in_local = ptr_add shared, local_item * {REGION}")),
             ("in_private", format!("stack in_private: i8[{REGION}] align 16")),
         ];
-        for (name, definition) in regions.into_iter().filter(|(name, _)| mentions(&self.body, name)) {
+        let is_used = |name: &str| if name == "in_local" { self.uses_lds() } else { mentions(&self.body, name) };
+        for (name, definition) in regions.into_iter().filter(|(name, _)| is_used(name)) {
             lines.extend([
                 definition,
                 format!("store {name}, (load.i32x16 (ptr_add input, (zext.i64 (and item, 15)) * 16))"),
             ]);
         }
+        if mentions(&self.body, "in_local_too") {
+            let variable = if dynamic_lds { "shared_too" } else { "shared" };
+            lines.push(format!("in_local_too = ptr_add {variable}, local_item * {REGION}"));
+        }
         lines.iter().map(|line| format!("    {line}\n")).collect()
     }
 
-    fn declarations(&self, input: &[u8]) -> String {
-        let mut text = String::new();
-        if mentions(&self.body, "table") || mentions(&self.functions, "table") {
+    fn uses_lds(&self) -> bool {
+        mentions(&self.body, "in_local") || mentions(&self.body, "in_local_too")
+    }
+
+    fn declarations(&mut self, input: &[u8], dynamic_lds: bool) -> String {
+        let (mut text, kind) = (String::new(), self.choose("<data|data|extern data>"));
+        let is_used = |name: &str| mentions(&self.body, name) || mentions(&self.functions, name);
+        if is_used("sevens") {
+            text += &format!("data sevens: i64 = {:?}\n", [7; 32]);
+        }
+        if is_used("table") {
             let bytes: String =
                 input[..8 * SECTION_ELEMENTS as usize].iter().rev().map(|byte| format!("{byte:02x}")).collect();
-            text += &format!("data table: i8 align 16 = hex \"{bytes}\"\n");
+            text += &format!("{kind} table: i8 align 16 = hex \"{bytes}\"\n");
         }
-        if mentions(&self.body, "in_local") {
+        if dynamic_lds {
+            text += "lds shared: i8[0] align 16\nlds shared_too: i32[0] align 16\n";
+        } else if self.uses_lds() {
             text += &format!("lds shared: i8[{}] align 16\n", self.group_items * REGION);
         }
         text
@@ -174,7 +195,8 @@ pub fn generate(seed: u64) -> Case {
         ("work".to_owned(), Type::I32, REGION * items),
         ("counters".to_owned(), Type::I32, 16 * COUNTERS.len() as u32),
     ];
-    let opening = this.opening(grid, block, &strides);
+    let dynamic_lds = if this.uses_lds() && this.rng.bool() { this.group_items * REGION } else { 0 };
+    let opening = this.opening(grid, block, &strides, dynamic_lds > 0);
     for (name, ty, bytes) in outputs.chain(shared) {
         if mentions(&opening, &name) || mentions(&this.body, &name) {
             parameters.push((
@@ -187,11 +209,12 @@ pub fn generate(seed: u64) -> Case {
         .extend(this.arguments.drain(..).map(|(name, ty, bytes)| (format!("{name}: {ty}"), Argument::Value(bytes))));
     this.rng.shuffle(&mut parameters[1..]);
     let (parameters, arguments): (Vec<_>, _) = parameters.into_iter().unzip();
-    let (declarations, options) = (this.declarations(&input), this.options(target, block, missing == 0));
+    let (declarations, options) =
+        (this.declarations(&input, dynamic_lds > 0), this.options(target, block, missing == 0));
     let Generator { functions, body, .. } = this;
     let text =
         format!("{declarations}{functions}kernel test({}) {options}{{\n{opening}{body}}}\n", parameters.join(", "));
-    Case { text, target, wave, grid, block, arguments }
+    Case { text, target, wave, grid, block, arguments, dynamic_lds }
 }
 
 impl Generator {

@@ -11,6 +11,9 @@ use crate::shrink::KEEP;
 
 /// The bytes of a work-item's region.
 pub(super) const REGION: u32 = 64;
+/// The pointers to them that every program has, with their spaces. The two in LDS are equal, and may come from two variables.
+pub(super) const REGIONS: [(&str, &str); 4] =
+    [("in_global", "global"), ("in_local", "local"), ("in_local_too", "local"), ("in_private", "private")];
 /// The element type of each output. Floats have outputs of their own, where NaNs compare equal.
 pub(super) const OUTPUTS: [Type; 5] = [Type::I32, Type::F16, Type::BF16, Type::F32, Type::F64];
 /// The input has a section of 48 elements for each of these; a load starts at one of the first 32.
@@ -99,7 +102,7 @@ impl Generator {
     pub(super) fn memory_statement(&mut self) {
         let ty = Some(self.any_type()).filter(|ty| !ty.is_bool() && ty.bytes() <= REGION).unwrap_or(Type::I32);
         let align = if self.chance(70) { power_of_two_in(ty.bytes()) } else { self.pick(&[1, 2, 4, 8, 16]) };
-        let flags = self.choose("<||||||| volatile| nontemporal>");
+        let flags = self.choose("<|||||||| volatile| nontemporal| coherent <workgroup|agent|system>>");
         match self.rng.u8(..20) {
             0..6 => {
                 let address = self.address(ty.bytes(), align);
@@ -144,7 +147,7 @@ impl Generator {
     }
 
     fn atomic(&mut self) {
-        let ty = self.pick(&[Type::I32, Type::I32, Type::I64]);
+        let ty = self.pick(&[Type::I32, Type::I32, Type::I32, Type::I64, Type::I64, Type::I8, Type::I16]);
         let (value, address) = (self.operand(ty, 1).name, self.address(ty.bytes(), ty.bytes()));
         let scope = self.choose("<thread|wavefront|workgroup|agent|system>");
         let order = self.choose("<relaxed|relaxed|acquire|release|acq_rel|seq_cst>");
@@ -155,7 +158,7 @@ impl Generator {
                 let store = self.choose(&format!("store {address}, {value} <relaxed|release|seq_cst> {scope}"));
                 return self.line(store);
             }
-            3 => {
+            3 if ty.bits() >= 32 => {
                 let counter = self.rng.usize(..COUNTERS.len());
                 let offset = 16 * counter + 8 * usize::from(ty == Type::I64);
                 return self.line(format!(
@@ -171,7 +174,7 @@ impl Generator {
     }
 
     /// Writes lines that belong together, and defines the value that they leave in the variable `RESULT`.
-    fn together(&mut self, ty: Type, facts: Facts, lines: &[String]) {
+    pub(super) fn together(&mut self, ty: Type, facts: Facts, lines: &[String]) {
         let result = self.fresh("result");
         self.line(format!("var {result} = {ty}(0)"));
         self.line("if true {");
@@ -197,19 +200,30 @@ impl Generator {
         self.together(ty, Facts { exact: false, ..Facts::CONSTANT }, &lines);
     }
 
-    /// An access through a descriptor that covers the global regions of only some work-items.
+    /// An access through a descriptor that covers only a part of the global regions.
     fn buffer_access(&mut self) {
         let ty =
             self.pick(&[Type::I8, Type::I16, Type::I32, Type::I32.with_lanes(2), Type::I32.with_lanes(4), Type::I64]);
         let offset = format!("(and {}, {})", self.operand(Type::I32, 1).name, REGION - ty.bytes());
         let bytes = REGION * self.group_items / 2;
-        let place = format!("(make_buffer work, {bytes}), (iadd {offset}, (imul item, {REGION})), 0");
-        if self.rng.bool() {
-            self.define(ty, Facts { uniform: false, ..Facts::CONSTANT }, format!("buffer_load.{ty} {place}"));
-        } else {
-            let value = self.operand(ty, 1).name;
-            self.line(format!("buffer_store {place}, {value}"));
-        }
+        let place = match self.chance(85) {
+            true => format!("(make_buffer work, {bytes}), (iadd {offset}, (imul item, {REGION})), 0"),
+            // A descriptor for each lane.
+            false => format!("(make_buffer in_global, {}), {offset}, 0", REGION / 2),
+        };
+        let (value, policy) = (self.operand(ty, 1).name, self.choose("<||| nontemporal| coherent <agent|system>>"));
+        let order = self.choose("<relaxed|relaxed|acq_rel> <workgroup|agent|system><| coarse>");
+        let text = match self.rng.u8(..5) {
+            0 if matches!(ty, Type::I32 | Type::I64) => self.choose(&format!(
+                "buffer_atomic <add|sub|and|or|xor|smin|smax|umin|umax|xchg|inc|dec> {place}, {value} {order}"
+            )),
+            1 if matches!(ty, Type::I32 | Type::I64) => {
+                format!("buffer_cmpxchg {place}, (and (buffer_load.{ty} {place}), -2), {value} {order}")
+            }
+            0..3 => format!("buffer_load.{ty} {place}{policy}"),
+            _ => return self.line(format!("buffer_store {place}, {value}{policy}")),
+        };
+        self.define(ty, Facts { uniform: false, ..Facts::CONSTANT }, text);
     }
 
     /// Each work-item shows a value in its region, and reads that of another.

@@ -1,7 +1,7 @@
 //! Makes random programs, as text, that are valid and have one result.
 //!
 //! Each program draws its own few types and its own mix of statements, so that rare combinations are common in some.
-//! Nothing unspecified is computed, a NaN's bits never reach an integer, and no two work-items race.
+//! Nothing unspecified reaches an output, a NaN's bits never reach an integer, and no two work-items race.
 
 mod constants;
 mod control;
@@ -9,13 +9,16 @@ mod idioms;
 mod kernel;
 mod maze;
 mod memory;
+mod promises;
 mod values;
 
 use amdc_ir::Type;
 use fastrand::Rng;
 
 pub(crate) use constants::is_nan;
+pub(crate) use control::mentions;
 pub use kernel::generate;
+pub(crate) use promises::{POISON, UNSET};
 
 /// A named value, with what the generator knows of it.
 #[derive(Clone, Debug)]
@@ -74,6 +77,7 @@ struct Taste {
     memory: u32,
     wave: u32,
     idiom: u32,
+    promise: u32,
 }
 
 struct Generator {
