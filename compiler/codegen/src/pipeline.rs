@@ -8,17 +8,18 @@ use amdc_isa::Target;
 use amdc_isa::code_object::KernelImage;
 
 use crate::abi::Mode;
-use crate::allocate::Allocator;
-use crate::emit::{self, ModuleWriter};
-use crate::finish::{Finished, Finisher};
-use crate::mir::{DeadCode, Kernel};
+use crate::machine::allocate::Allocator;
+use crate::machine::emit::{self, ModuleWriter};
+use crate::machine::finish::{Finished, Finisher};
+use crate::machine::mir::{DeadCode, Kernel};
+use crate::machine::schedule::Scheduler;
+use crate::machine::select::{ConstantData, Job, Regions, Selection};
+use crate::machine::{combine, mask, physical};
+use crate::middle::simplify::{Simplified, Spares, simplify};
+use crate::middle::specialise::specialise;
+use crate::middle::{dot, shape};
 use crate::observe::{Observer, Pass};
-use crate::schedule::Scheduler;
-use crate::select::{ConstantData, Job, Regions, Selection};
 use crate::settings::{kernel_mode, missing_feature};
-use crate::simplify::{Simplified, Spares, simplify};
-use crate::specialise::specialise;
-use crate::{combine, dot, mask, physical, shape};
 
 /// How a module is compiled, and what is reported about it.
 #[derive(Clone, Debug, Default)]

@@ -8,7 +8,7 @@ use amdc_isa::{Generation, Target, WaveSize};
 
 use super::mode::AGPR_ALIGN;
 use super::{Inputs, services};
-use crate::physical::Kernel;
+use crate::machine::physical::Kernel;
 
 /// The registers that a kernel's code names or is started with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,0 +1,155 @@
+//! The two ends of allocation that face the ABI: where the inputs arrive, and the flat kernel that finishing takes.
+
+use amdc_ir::{Error, Result};
+use amdc_isa::{self as isa, Flags, Op};
+use cranelift_entity::EntityRef;
+
+use super::internal_error;
+use super::scan::Entry;
+use crate::abi::{self, HiddenSet, Inputs, Mode, Needs};
+use crate::machine::mir::{Bank, Block, Input, InstRef, Kernel, Kind, Operand, Terminator, Test};
+use crate::machine::physical::{self, Item};
+
+fn needs(kernel: &Kernel) -> Needs {
+    let mut needs = Needs {
+        group_id: kernel.group_ids,
+        local_id: [0, 1, 2].map(|dimension| dimension < kernel.local_id_dims),
+        scratch: kernel.scratch_bytes > 0,
+        flat_scratch: kernel.flat_scratch,
+        ..Needs::default()
+    };
+    for &(_, input) in &kernel.inputs {
+        match input {
+            Input::KernargPtr(_) => needs.kernarg_ptr = true,
+            Input::DispatchPtr(_) => needs.dispatch_ptr = true,
+            Input::Argument(dword) => needs.preload_dwords = needs.preload_dwords.max(u32::from(dword) + 1),
+            Input::GroupId(dimension) => needs.group_id[dimension as usize] = true,
+            Input::LocalId(_) => {}
+        }
+    }
+    needs.hidden = HiddenSet::in_dwords(kernel.hidden_dwords);
+    needs
+}
+
+/// Where the kernel's inputs of one bank are.
+pub fn entry(kernel: &Kernel, mode: &Mode, bank: Bank) -> Entry {
+    let layout = (bank == Bank::Scalar).then(|| Inputs::new(mode, &needs(kernel)));
+    let sgpr = |input, dword: u8| match layout?.place(input)?.register {
+        isa::Operand::Sgpr(first, _) => Some(u16::from(first + dword)),
+        _ => None,
+    };
+    let inputs = kernel.inputs.iter().filter(|&&(reg, _)| kernel.bank(reg) == bank).map(|&(reg, input)| {
+        let register = match input {
+            Input::KernargPtr(half) => sgpr(abi::Input::KernargPtr, half),
+            Input::DispatchPtr(half) => sgpr(abi::Input::DispatchPtr, half),
+            Input::Argument(dword) => sgpr(abi::Input::Kernarg(dword.into()), 0),
+            Input::GroupId(dimension) => sgpr(abi::Input::GroupId(dimension as usize), 0),
+            Input::LocalId(dimension) => Some(dimension as u16),
+        };
+        (reg, register.expect("selection asks only for inputs that the target passes in registers"))
+    });
+    Entry { inputs: inputs.collect(), reserved: sgpr(abi::Input::ScratchDescriptor, 4).unwrap_or(0) }
+}
+
+pub fn lower(kernel: &Kernel, mode: &Mode) -> Result<physical::Kernel> {
+    let most = mode.target.max_scratch_bytes(mode.wave);
+    if kernel.scratch_bytes > most {
+        let (bytes, target) = (kernel.scratch_bytes, mode.target);
+        let message = format!("this kernel needs {bytes} bytes of scratch for each work-item, and {target} has {most}");
+        return Err(Error::new(kernel.pos, message));
+    }
+    let mut items = Vec::with_capacity(kernel.blocks.values().map(|block| block.insts.len() + 2).sum());
+    let landing = landings(kernel);
+    let mut blocks = kernel.blocks.iter().filter(|&(block, _)| landing[block.index()] == block).peekable();
+    while let Some((block, data)) = blocks.next() {
+        items.push(Item::Label(block.as_u32()));
+        for &inst in &data.insts {
+            lower_inst(kernel, kernel.inst(inst), mode, &mut items)?;
+        }
+        let next = blocks.peek().map(|&(next, _)| next);
+        let last = match data.terminator {
+            Terminator::Return => {
+                items.push(Item::Return);
+                continue;
+            }
+            Terminator::Jump(target, _) => landing[target.index()],
+            Terminator::Branch(test, edges) => {
+                let [yes, no] = edges.map(|edge| landing[edge.index()]);
+                let [if_set, if_clear] = match test {
+                    Test::Scc => [Op::s_cbranch_scc1, Op::s_cbranch_scc0],
+                    Test::Vcc(_) => [Op::s_cbranch_vccnz, Op::s_cbranch_vccz],
+                    Test::Exec => [Op::s_cbranch_execnz, Op::s_cbranch_execz],
+                    Test::Lanes(_) => return Err(internal_error(kernel, "a divergent branch is left")),
+                };
+                let inverts = Some(yes) == next || (Some(no) != next && no <= block);
+                let (op, taken, other) = if inverts { (if_clear, no, yes) } else { (if_set, yes, no) };
+                items.extend((taken != other).then_some(Item::Branch(op, taken.as_u32())));
+                other
+            }
+        };
+        items.extend((Some(last) != next).then_some(Item::Branch(Op::s_branch, last.as_u32())));
+    }
+    let lowered = physical::Kernel::new(*mode, needs(kernel), items);
+    Ok(physical::Kernel { lds_bytes: kernel.lds_bytes, scratch_bytes: kernel.scratch_bytes, ..lowered })
+}
+
+/// For each block, where control that enters it first meets an instruction or a choice.
+fn landings(kernel: &Kernel) -> Vec<Block> {
+    let mut landing: Vec<Block> = kernel.blocks.keys().collect();
+    let passes_to = |block: Block| match kernel[block].terminator {
+        Terminator::Jump(target, _) if kernel[block].insts.is_empty() && kernel[block].latch.is_none() => Some(target),
+        _ => None,
+    };
+    // A header is its own landing, so one backward pass settles all.
+    for block in kernel.blocks.keys().skip(1).rev() {
+        if let Some(target) = passes_to(block) {
+            landing[block.index()] = landing[target.index()];
+        }
+    }
+    landing
+}
+
+#[inline]
+fn lower_inst(kernel: &Kernel, inst: InstRef, mode: &Mode, items: &mut Vec<Item>) -> Result<()> {
+    let mut is_physical = true;
+    let mut physical = |operand| match operand {
+        Operand::Fixed(fixed) => fixed,
+        _ => {
+            is_physical &= operand.is_none();
+            isa::Operand::None
+        }
+    };
+    let (defs, mut srcs) =
+        ([0, 1].map(|slot| physical(inst.def(slot))), [0, 1, 2, 3].map(|slot| physical(inst.src(slot))));
+    match (inst.kind, defs[0]) {
+        _ if !is_physical => return Err(unallocated(kernel, inst)),
+        (Kind::Op(Op::v_swap_b32), a) if !Op::v_swap_b32.is_on(mode.target) => {
+            let xor = |to, from| Item::Inst(isa::Inst::new(Op::v_xor_b32, &[to], &[from, to]));
+            items.extend([xor(a, defs[1]), xor(defs[1], a), xor(a, defs[1])]);
+        }
+        (Kind::Op(op), _) => {
+            if op.info().has(Flags::READS_VCC) {
+                srcs[3] = isa::Operand::None;
+            }
+            let lowered = isa::Inst { op, form: inst.form, defs, srcs, mods: *inst.mods() };
+            match inst.memory() {
+                Some(memory) => items.push(Item::Memory(lowered, memory.access, memory.space)),
+                None => items.push(Item::Inst(lowered)),
+            }
+        }
+        (Kind::Fence(fence), _) => items.push(Item::Fence(fence)),
+        (Kind::Barrier, _) => items.push(Item::Barrier),
+        (Kind::DataAddress(offset), isa::Operand::Sgpr(sgpr, _)) => items.push(Item::DataAddress { sgpr, offset }),
+        (Kind::Trap, _) => items.push(Item::Trap { queue: srcs[0] }),
+        (Kind::GwsInit, _) => items.push(Item::GwsInit(srcs[0])),
+        (Kind::DataAddress(_) | Kind::Spill | Kind::Reload | Kind::Undefined(_), _) => {
+            return Err(unallocated(kernel, inst));
+        }
+    }
+    Ok(())
+}
+
+#[cold]
+fn unallocated(kernel: &Kernel, inst: InstRef) -> Error {
+    internal_error(kernel, format_args!("`{}` is left", kernel.inst_text(inst)))
+}

@@ -1,0 +1,153 @@
+//! The text of an assembly file, in the syntax of LLVM's assembler.
+//!
+//! Our own labels start with `.L`, which no kernel's name may, and hold the kernel's number.
+
+use std::fmt::Write;
+
+use amdc_isa::code_object::{self, DataReference, DataSymbol, KernelDescriptor, KernelImage};
+use amdc_isa::{Form, Inst, Target};
+
+use super::{Tail, filler, second_half};
+use crate::abi::{Mode, Registers};
+use crate::machine::finish::{Finished, Line};
+
+macro_rules! put {
+    ($out:expr, $($format:tt)*) => {{
+        // Writing to a string cannot fail.
+        writeln!($out, $($format)*).ok();
+    }};
+}
+
+/// Appends a kernel's code and descriptor. `references` are those of its `Line::Data`s.
+#[inline(never)]
+pub fn kernel(
+    out: &mut String,
+    number: usize,
+    mode: &Mode,
+    image: &KernelImage,
+    finished: &Finished,
+    references: &[DataReference],
+) {
+    let (target, name) = (mode.target, symbol(&image.metadata.name));
+    put!(out, "\n\t; llvm-mc needs -mattr={}", target.assembler_features(mode.wave));
+    put!(out, "\t.text\n\t.protected {name}\n\t.globl {name}\n\t.p2align 8\n\t.type {name},@function\n{name}:");
+    let mut references = references.iter();
+    for (at, line) in finished.lines.iter().enumerate() {
+        match line {
+            Line::Label(label) => put!(out, ".L{number}_{label}:"),
+            Line::Inst(Inst { form: Form::DualY, .. }) => {}
+            Line::Inst(x @ Inst { form: Form::DualX, .. }) => {
+                put!(out, "\t{}", x.display(target).with_dual(second_half(&finished.lines, at)));
+            }
+            Line::Inst(inst) => put!(out, "\t{}", inst.display(target)),
+            Line::Branch(inst, label) => {
+                put!(out, "\t{}", inst.display(target).with_label(&format!(".L{number}_{label}")))
+            }
+            Line::Data { inst, .. } => {
+                let &DataReference { literal, from, to, high } = references.next().expect("each was encoded");
+                // The relocation measures from the literal itself.
+                let distance = format!(".Ldata@rel32@{}+{}", if high { "hi" } else { "lo" }, to + literal - from);
+                put!(out, "\t{}", inst.display(target).with_label(&distance));
+            }
+        }
+    }
+    put!(out, ".L{number}_end:\n\t.size {name}, .L{number}_end-{name}\n");
+    put!(out, "\t.section .rodata,\"a\",@progbits\n\t.p2align 6\n\t.amdhsa_kernel {name}");
+    for (_, directive, value) in
+        directives(target, &image.descriptor, finished.registers).into_iter().filter(|row| row.0)
+    {
+        put!(out, "\t\t.amdhsa_{directive} {value}");
+    }
+    put!(out, "\t.end_amdhsa_kernel");
+}
+
+/// The whole file around the kernels' text.
+#[inline(never)]
+pub fn module(
+    listing: String,
+    target: Target,
+    kernels: &[KernelImage],
+    tail: Option<Tail>,
+    data: &[u8],
+    data_align: usize,
+    data_symbols: &[DataSymbol],
+) -> String {
+    let mut out =
+        format!("\t.amdgcn_target \"{}--{target}\"\n\t.amdhsa_code_object_version 5\n{listing}", Target::TRIPLE);
+    if let Some(Tail { op, align, dwords }) = tail {
+        let filler = filler(op, target);
+        put!(out, "\n\t.text\n\t.p2alignl {}, {filler:#x}\n\t.fill {dwords}, 4, {filler:#x}", align.ilog2());
+    }
+    if !data.is_empty() || !data_symbols.is_empty() || listing.contains(".Ldata") {
+        put!(out, "\n\t.section .rodata,\"a\",@progbits\n\t.p2align {}\n.Ldata:", data_align.ilog2());
+        for row in data.chunks(16) {
+            put!(out, "\t.byte {}", row.iter().map(|byte| format!("{byte:#04x}")).collect::<Vec<_>>().join(", "));
+        }
+    }
+    for DataSymbol { name, bytes } in data_symbols {
+        let name = symbol(name);
+        put!(out, "\t.protected {name}\n\t.globl {name}\n\t.type {name},@object");
+        put!(out, "\t.set {name}, .Ldata+{}\n\t.size {name}, {}", bytes.start, bytes.len());
+    }
+    let metadata: Vec<_> = kernels.iter().map(|kernel| &kernel.metadata).collect();
+    put!(out, "\n\t.amdgpu_metadata\n{}\t.end_amdgpu_metadata", code_object::metadata_yaml(target, &metadata));
+    out
+}
+
+/// A name as the assembler reads it.
+fn symbol(name: &str) -> String {
+    let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if is_word && !name.starts_with(|c: char| c.is_ascii_digit()) {
+        return name.into();
+    }
+    let mut quoted = String::from('"');
+    for c in name.chars() {
+        match c {
+            '"' | '\\' => quoted.extend(['\\', c]),
+            _ if c.is_control() => quoted.extend(c.escape_default()),
+            _ => quoted.push(c),
+        }
+    }
+    quoted + "\""
+}
+
+/// Each directive, with whether the target has it.
+fn directives(target: Target, descriptor: &KernelDescriptor, registers: Registers) -> Vec<(bool, &'static str, u32)> {
+    let (d, user) = (descriptor, descriptor.user_sgprs);
+    let (by_hand, unified) = (!target.has_architected_scratch(), target.has_unified_agprs());
+    vec![
+        (true, "group_segment_fixed_size", d.group_segment_size),
+        (true, "private_segment_fixed_size", d.private_segment_size),
+        (true, "kernarg_size", d.kernarg_size),
+        (true, "user_sgpr_count", d.user_sgpr_count),
+        (by_hand, "user_sgpr_private_segment_buffer", user.private_segment_buffer.into()),
+        (true, "user_sgpr_dispatch_ptr", user.dispatch_ptr.into()),
+        (true, "user_sgpr_queue_ptr", user.queue_ptr.into()),
+        (true, "user_sgpr_kernarg_segment_ptr", user.kernarg_segment_ptr.into()),
+        (true, "user_sgpr_dispatch_id", user.dispatch_id.into()),
+        (by_hand, "user_sgpr_flat_scratch_init", user.flat_scratch_init.into()),
+        (target.has_kernarg_preload(), "user_sgpr_kernarg_preload_length", d.kernarg_preload_length),
+        (target.has_wave32(), "wavefront_size32", d.wave32.into()),
+        (by_hand, "system_sgpr_private_segment_wavefront_offset", d.private_segment.into()),
+        (!by_hand, "enable_private_segment", d.private_segment.into()),
+        (true, "system_sgpr_workgroup_id_x", d.workgroup_id[0].into()),
+        (true, "system_sgpr_workgroup_id_y", d.workgroup_id[1].into()),
+        (true, "system_sgpr_workgroup_id_z", d.workgroup_id[2].into()),
+        (true, "system_vgpr_workitem_id", d.workitem_id),
+        (true, "next_free_vgpr", registers.all_vgprs(target)),
+        (true, "next_free_sgpr", registers.sgprs),
+        (unified, "accum_offset", d.accum_offset),
+        (true, "reserve_vcc", registers.vcc.into()),
+        (by_hand, "reserve_flat_scratch", registers.flat_scratch.into()),
+        (true, "float_denorm_mode_32", d.denormal_mode_32 as u32),
+        (true, "float_denorm_mode_16_64", d.denormal_mode_16_64 as u32),
+        (target.has_ieee_mode(), "dx10_clamp", d.dx10_clamp.into()),
+        (target.has_ieee_mode(), "ieee_mode", d.ieee_mode.into()),
+        (d.fp16_overflow, "fp16_overflow", 1),
+        (target.has_tgsplit(), "tg_split", d.tgsplit.into()),
+        (target.has_wgp_mode(), "workgroup_processor_mode", d.wgp_mode.into()),
+        (target.has_ordering_modes(), "memory_ordered", d.memory_ordered.into()),
+        (target.has_ordering_modes(), "forward_progress", d.forward_progress.into()),
+        (target.has_instruction_prefetch(), "inst_pref_size", d.instruction_prefetch),
+    ]
+}

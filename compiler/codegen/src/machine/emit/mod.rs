@@ -1,0 +1,225 @@
+//! Gathers finished kernels and constant data into a code object, or into text that LLVM's assembler turns into the same
+//! instructions. Either way every instruction is encoded, so that the text never shows what the bytes could not hold.
+
+mod assembly;
+
+use amdc_ir::Function;
+use amdc_isa::code_object::{self, CODE_ALIGN, DataReference, DataSymbol, Image, KernelImage};
+use amdc_isa::{EncodeError, Form, Generation, Inst, Op, Target, WaveSize, encode, encode_dual};
+use rustc_hash::FxHashSet;
+
+use crate::abi;
+use crate::machine::finish::{Finished, Line};
+use crate::machine::physical::Kernel;
+
+/// What is made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Output {
+    /// A loadable code object.
+    #[default]
+    Object,
+    /// A complete assembly file.
+    Assembly,
+}
+
+/// Why a kernel or a constant cannot go into a code object.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum EmitError {
+    /// It needs more of something than the target has.
+    #[error("the kernel needs {needed} {what}, and {target} allows {most}")]
+    TooMuch {
+        /// The resource, with its unit.
+        what: &'static str,
+        /// How much it needs.
+        needed: u32,
+        /// How much there is.
+        most: u32,
+        /// The GPU.
+        target: Target,
+    },
+    /// Its name cannot be a symbol.
+    #[error("the name of a kernel or of a host-filled constant may not be empty, start with `.L` or hold a zero byte")]
+    BadName,
+    /// Its name, or its descriptor's, is taken.
+    #[error("the symbol {0:?} would be defined twice; a kernel takes its name, and its name with `.kd`")]
+    NameTaken(String),
+    /// The compiler made an instruction that has no encoding.
+    #[error("internal error: {0}")]
+    Encoding(#[from] Box<EncodeError>),
+}
+
+/// A module's output, while kernels are added to it.
+#[derive(Debug)]
+pub struct ModuleWriter {
+    target: Target,
+    text: Vec<u8>,
+    kernels: Vec<KernelImage>,
+    data_references: Vec<DataReference>,
+    data_symbols: Vec<DataSymbol>,
+    symbols: FxHashSet<String>,
+    listing: Option<String>,
+}
+
+impl ModuleWriter {
+    /// An empty module.
+    pub fn new(target: Target, output: Output) -> Self {
+        let listing = (output == Output::Assembly).then(String::new);
+        ModuleWriter {
+            target,
+            text: Vec::new(),
+            kernels: Vec::new(),
+            data_references: Vec::new(),
+            data_symbols: Vec::new(),
+            symbols: FxHashSet::default(),
+            listing,
+        }
+    }
+
+    /// Adds the kernel that was compiled from `function`. After an error the writer must be dropped.
+    pub fn add(&mut self, function: &Function, kernel: &Kernel, finished: &Finished) -> Result<(), EmitError> {
+        self.claim(function.name.clone())?;
+        self.claim([&function.name, ".kd"].concat())?;
+        check_limits(kernel)?;
+        self.pad(Op::s_nop, CODE_ALIGN, 0);
+        let (start, first_reference) = (self.text.len(), self.data_references.len());
+        self.encode(&finished.lines, kernel.mode.wave).map_err(Box::new)?;
+        let code = start..self.text.len();
+        let metadata = abi::metadata(function, kernel, finished.registers);
+        let image = KernelImage {
+            descriptor: abi::descriptor(kernel, &metadata, finished.registers, code.len() as u32),
+            metadata,
+            code,
+        };
+        if let Some(listing) = &mut self.listing {
+            let references = &self.data_references[first_reference..];
+            assembly::kernel(listing, self.kernels.len(), &kernel.mode, &image, finished, references);
+        }
+        self.kernels.push(image);
+        Ok(())
+    }
+
+    /// Names `size` bytes at `offset` in the constant data, so that the host can find and fill them.
+    pub fn export(&mut self, name: &str, offset: u32, size: u32) -> Result<(), EmitError> {
+        self.claim(name.into())?;
+        self.data_symbols
+            .push(DataSymbol { name: name.into(), bytes: offset as usize..offset as usize + size as usize });
+        Ok(())
+    }
+
+    /// The code object or the assembly text, with the module's constant data, whose alignment is a power of two.
+    pub fn finish(self, data: &[u8], data_align: u32) -> Vec<u8> {
+        self.finish_with_kernels(data, data_align).0
+    }
+
+    /// [`ModuleWriter::finish`], and what the file says about each kernel.
+    pub fn finish_with_kernels(mut self, data: &[u8], data_align: u32) -> (Vec<u8>, Vec<KernelImage>) {
+        let data_align = data_align.max(1) as usize;
+        let tail = Tail::of(self.target);
+        if let Some(listing) = self.listing {
+            let text =
+                assembly::module(listing, self.target, &self.kernels, tail, data, data_align, &self.data_symbols);
+            return (text.into_bytes(), self.kernels);
+        }
+        if let Some(Tail { op, align, dwords }) = tail {
+            self.pad(op, align, dwords);
+        }
+        let ModuleWriter { target, text, kernels, data_references, data_symbols, .. } = &self;
+        let image = Image { target: *target, text, kernels, data, data_align, data_references, data_symbols };
+        (code_object::write(&image), self.kernels)
+    }
+
+    fn claim(&mut self, name: String) -> Result<(), EmitError> {
+        if name.is_empty() || name.starts_with(".L") || name.contains('\0') {
+            return Err(EmitError::BadName);
+        }
+        self.symbols.replace(name).map_or(Ok(()), |symbol| Err(EmitError::NameTaken(symbol)))
+    }
+
+    /// Fills the text with `op` up to a multiple of `align` bytes, and then for some more dwords.
+    fn pad(&mut self, op: Op, align: usize, dwords: usize) {
+        let missing = (self.text.len().next_multiple_of(align) - self.text.len()) / 4 + dwords;
+        if missing == 0 {
+            return;
+        }
+        let (start, filler) = (self.text.len(), filler(op, self.target).to_le_bytes());
+        self.text.resize(start + 4 * missing, 0);
+        self.text[start..].as_chunks_mut().0.fill(filler);
+    }
+
+    fn encode(&mut self, lines: &[Line], wave: WaveSize) -> Result<(), EncodeError> {
+        let (target, text) = (self.target, &mut self.text);
+        text.reserve(8 * lines.len());
+        let mut pc = 0;
+        for (at, line) in lines.iter().enumerate() {
+            match line {
+                Line::Label(_) | Line::Inst(Inst { form: Form::DualY, .. }) => {}
+                Line::Inst(x @ Inst { form: Form::DualX, .. }) => encode_dual(x, second_half(lines, at), target, text)?,
+                Line::Inst(inst) | Line::Branch(inst, _) => {
+                    encode(inst, target, wave, text)?;
+                    if inst.op == Op::s_getpc_b64 {
+                        pc = text.len();
+                    }
+                }
+                &Line::Data { ref inst, offset, high } => {
+                    encode(inst, target, wave, text)?;
+                    self.data_references.push(DataReference {
+                        literal: text.len() - 4,
+                        from: pc,
+                        to: offset as usize,
+                        high,
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn second_half(lines: &[Line], first: usize) -> &Inst {
+    let Some(Line::Inst(second)) = lines.get(first + 1) else { unreachable!("the halves of a pair are adjacent") };
+    second
+}
+
+/// The encoding of an instruction without operands.
+fn filler(op: Op, target: Target) -> u32 {
+    let mut bytes = Vec::new();
+    encode(&Inst::with_imm(op, 0), target, target.default_wave_size(), &mut bytes).expect("the target has its filler");
+    u32::from_le_bytes(bytes.as_chunks().0[0])
+}
+
+/// What follows the last kernel, so that the instruction prefetcher stays within the segment.
+#[derive(Clone, Copy)]
+struct Tail {
+    op: Op,
+    align: usize,
+    dwords: usize,
+}
+
+impl Tail {
+    fn of(target: Target) -> Option<Tail> {
+        let (op, cache_line, lines) = match target.generation() {
+            _ if target.has_unified_agprs() => (Op::s_nop, 64, 16),
+            Generation::Gfx8 | Generation::Gfx9 => return None,
+            Generation::Gfx10 => (Op::s_code_end, 64, 3),
+            Generation::Gfx11 | Generation::Gfx12 => (Op::s_code_end, 128, 3),
+        };
+        Some(Tail { op, align: cache_line, dwords: lines * cache_line / 4 })
+    }
+}
+
+fn check_limits(kernel: &Kernel) -> Result<(), EmitError> {
+    let abi::Mode { target, wave, .. } = kernel.mode;
+    // The waves of a split workgroup share no LDS.
+    let (lds, most_lds) = if kernel.mode.tgsplit {
+        ("bytes of LDS under `tgsplit`", 0)
+    } else {
+        ("bytes of LDS", target.max_lds_bytes())
+    };
+    let limits = [
+        (lds, kernel.lds_bytes, most_lds),
+        ("bytes of scratch for each work-item", kernel.scratch_bytes, target.max_scratch_bytes(wave)),
+    ];
+    let exceeded = limits.into_iter().find(|&(_, needed, most)| needed > most);
+    exceeded.map_or(Ok(()), |(what, needed, most)| Err(EmitError::TooMuch { what, needed, most, target }))
+}

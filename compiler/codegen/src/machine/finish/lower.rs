@@ -1,0 +1,220 @@
+//! Turns a kernel's items into nodes: adds the prologue, and spells out what is not one instruction.
+
+use amdc_isa::{Generation, Inst, Mods, Op, Operand, Wait};
+use cranelift_entity::EntitySet;
+
+use super::memory_model;
+use super::node::{M0, Node, Program, RegSet, Role};
+use crate::abi::{Inputs, Mode};
+use crate::machine::mir::Block;
+use crate::machine::physical::{Item, Kernel};
+
+pub const EVERYTHING: Wait = Wait { load: Some(0), store: Some(0), ds: Some(0), km: Some(0), exp: Some(0) };
+
+/// The immediate of `s_getreg` and `s_setreg` for some bits of a hardware register.
+const fn hardware_register(id: u16, first_bit: u16, bits: u16) -> u16 {
+    id | first_bit << 6 | (bits - 1) << 11
+}
+const FLAT_SCRATCH_HALVES: [u16; 2] = [hardware_register(20, 0, 32), hardware_register(21, 0, 32)];
+const TRAP_STATUS_MEMORY_VIOLATION: u16 = hardware_register(3, 8, 1);
+
+/// The trap that the HSA runtime ends a launch for.
+const TRAP_ID: u16 = 2;
+/// The messages that ask for the queue's doorbell, and that interrupt the host with M0.
+const GET_DOORBELL: u16 = 0x80;
+const INTERRUPT: u16 = 1;
+/// An interrupt names the doorbell in this many bits. The next says that a wave of that queue has aborted.
+const DOORBELL_BITS: i8 = 10;
+/// Halts the wave for good.
+const FATAL_HALT: u16 = 5;
+
+pub fn run(kernel: &Kernel, program: &mut Program) {
+    // Most blocks are only fallen into, and need no label.
+    let mut is_target = EntitySet::new();
+    program.labels = 0;
+    for item in &kernel.items {
+        match *item {
+            Item::Label(label) => program.labels = program.labels.max(label as usize + 1),
+            Item::Branch(_, label) => _ = is_target.insert(Block::from_u32(label)),
+            _ => {}
+        }
+    }
+    program.nodes.clear();
+    program.nodes.reserve(kernel.items.len() + kernel.items.len() / 8);
+    program.duals.clear();
+    let mut out = Lowering { mode: &kernel.mode, program };
+    out.prologue(&Inputs::new(&kernel.mode, &kernel.needs));
+    for item in &kernel.items {
+        match *item {
+            Item::Label(label) if !is_target.contains(Block::from_u32(label)) => {}
+            Item::Label(label) => out.mark(Role::Label(label)),
+            Item::Inst(inst) => out.push(inst, Role::Plain),
+            Item::Memory(inst, access, space) => memory_model::access(&mut out, inst, access, space),
+            Item::Fence(fence) => memory_model::fence(&mut out, fence),
+            Item::Barrier => out.barrier(),
+            Item::Branch(op, label) => out.push(Inst::with_imm(op, 0), Role::Branch(label)),
+            Item::DataAddress { sgpr, offset } => out.data_address(sgpr, offset),
+            Item::GwsInit(value) => out.gws_init(value),
+            Item::Trap { queue } => out.trap(queue),
+            Item::Return => out.op(Op::s_endpgm, &[], &[]),
+        }
+    }
+}
+
+/// Puts the address of the next instruction in a pair of SGPRs, but for the second of these. Leaves SCC alone.
+pub fn get_pc(sgpr: u8, mode: &Mode) -> impl Iterator<Item = Inst> + use<> {
+    let high = Operand::Sgpr(sgpr + 1, 1);
+    let extend = mode.target.get_pc_zero_extends().then(|| Inst::new(Op::s_sext_i32_i16, &[high], &[high]));
+    [Inst::new(Op::s_getpc_b64, &[Operand::Sgpr(sgpr, 2)], &[])].into_iter().chain(extend)
+}
+
+pub struct Lowering<'a> {
+    pub mode: &'a Mode,
+    program: &'a mut Program,
+}
+
+impl Lowering<'_> {
+    pub fn push(&mut self, inst: Inst, role: Role) {
+        self.program.nodes.push(Node::new(inst, role, self.mode));
+    }
+
+    pub fn mark(&mut self, role: Role) {
+        self.program.nodes.push(Node::mark(role));
+    }
+
+    fn op(&mut self, op: Op, defs: &[Operand], srcs: &[Operand]) {
+        self.push(Inst::new(op, defs, srcs), Role::Plain);
+    }
+
+    fn op_with_imm(&mut self, op: Op, defs: &[Operand], srcs: &[Operand], imm: u16) {
+        self.push(Inst { mods: Mods { imm, ..Mods::default() }, ..Inst::new(op, defs, srcs) }, Role::Plain);
+    }
+
+    /// Starts a block here.
+    fn new_label(&mut self) -> u32 {
+        let label = self.program.labels as u32;
+        self.program.labels += 1;
+        self.mark(Role::Label(label));
+        label
+    }
+
+    /// An instruction for whose sake these scalar registers must be in place, though it names none.
+    fn op_expecting(&mut self, op: Op, imm: u16, scalar: u128) {
+        let mut node = Node::new(Inst::with_imm(op, imm), Role::Plain, self.mode);
+        node.reads.scalar |= scalar;
+        self.program.nodes.push(node);
+    }
+
+    /// As "Kernel Prolog" in `AMDGPUUsage`. What turns out unused is removed with the other dead scalar code.
+    fn prologue(&mut self, inputs: &Inputs) {
+        self.open_lds();
+        let Some(offset) = inputs.scratch_offset.map(|sgpr| Operand::Sgpr(sgpr, 1)) else { return };
+        let halves = |first: u8| [Operand::Sgpr(first, 1), Operand::Sgpr(first + 1, 1)];
+        if let Some(init) = inputs.flat_scratch_init().map(halves) {
+            match self.mode.target.generation() {
+                Generation::Gfx8 => {
+                    self.op(Op::s_add_u32, &[init[0]], &[init[0], offset]);
+                    self.op(Op::s_lshr_b32, &[Operand::FlatScratchHi], &[init[0], Operand::Int(8)]);
+                    self.op(Op::s_mov_b32, &[Operand::FlatScratchLo], &[init[1]]);
+                }
+                Generation::Gfx9 => self.add_offset([Operand::FlatScratchLo, Operand::FlatScratchHi], init, offset),
+                _ => {
+                    self.add_offset(init, init, offset);
+                    for (half, register) in init.into_iter().zip(FLAT_SCRATCH_HALVES) {
+                        self.op_with_imm(Op::s_setreg_b32, &[], &[half], register);
+                    }
+                }
+            }
+        }
+        self.add_offset(halves(0), halves(0), offset);
+    }
+
+    fn add_offset(&mut self, sum: [Operand; 2], base: [Operand; 2], offset: Operand) {
+        self.op(Op::s_add_u32, &[sum[0]], &[base[0], offset]);
+        self.op(Op::s_addc_u32, &[sum[1]], &[base[1], Operand::Int(0)]);
+    }
+
+    fn open_lds(&mut self) {
+        if self.mode.target.lds_needs_m0() {
+            self.op(Op::s_mov_b32, &[Operand::M0], &[Operand::Int(-1)]);
+        }
+    }
+
+    fn barrier(&mut self) {
+        let target = self.mode.target;
+        if self.mode.is_one_wave() {
+            return;
+        }
+        if target.has_split_barriers() {
+            self.op(Op::s_barrier_signal, &[], &[Operand::Int(-1)]);
+            return self.op_with_imm(Op::s_barrier_wait, &[], &[], u16::MAX);
+        }
+        if !target.backs_off_barriers() {
+            self.mark(Role::Drain(EVERYTHING));
+        }
+        self.op(Op::s_barrier, &[], &[]);
+    }
+
+    /// The wave never goes on, so any register may be overwritten.
+    #[inline(never)]
+    fn trap(&mut self, queue: Operand) {
+        let expected = if queue.is_none() { queue } else { Operand::Sgpr(0, 2) };
+        if queue != expected {
+            self.op(Op::s_mov_b64, &[expected], &[queue]);
+        }
+        self.op_expecting(Op::s_trap, TRAP_ID, RegSet::of(expected).scalar);
+        if !self.mode.target.has_trap_nop_bug() {
+            return;
+        }
+        // What the trap handler would have done (`insertSimulatedTrap` in LLVM). M0 is put back for a debugger.
+        let (doorbell, saved) = (Operand::Sgpr(0, 1), Operand::Ttmp(2, 1));
+        self.op_with_imm(Op::s_sendmsg_rtn_b32, &[doorbell], &[], GET_DOORBELL);
+        self.op(Op::s_mov_b32, &[saved], &[Operand::M0]);
+        self.op(Op::s_and_b32, &[doorbell], &[doorbell, Operand::Literal((1 << DOORBELL_BITS) - 1)]);
+        self.op(Op::s_bitset1_b32, &[doorbell], &[Operand::Int(DOORBELL_BITS), doorbell]);
+        self.op(Op::s_mov_b32, &[Operand::M0], &[doorbell]);
+        self.op_with_imm(Op::s_sendmsg, &[], &[], INTERRUPT);
+        self.op(Op::s_mov_b32, &[Operand::M0], &[saved]);
+        let halt = self.new_label();
+        self.op_expecting(Op::s_sethalt, FATAL_HALT, M0);
+        self.push(Inst::with_imm(Op::s_branch, 0), Role::Branch(halt));
+    }
+
+    #[inline(never)]
+    fn data_address(&mut self, sgpr: u8, offset: u32) {
+        get_pc(sgpr, self.mode).for_each(|inst| self.push(inst, Role::Plain));
+        for (op, high) in [(Op::s_add_u32, false), (Op::s_addc_u32, true)] {
+            let half = Operand::Sgpr(sgpr + u8::from(high), 1);
+            self.push(Inst::new(op, &[half], &[half, Operand::Literal(1 << 30)]), Role::Data { offset, high });
+        }
+    }
+
+    #[inline(never)]
+    fn gws_init(&mut self, value: Operand) {
+        let target = self.mode.target;
+        // Hardware that does not replay the operation flags it instead.
+        let retry = (!target.replays_gws()).then(|| self.new_label());
+        if retry.is_some() {
+            self.op_with_imm(Op::s_setreg_imm32_b32, &[], &[Operand::Literal(0)], TRAP_STATUS_MEMORY_VIOLATION);
+        }
+        self.op(Op::s_mov_b32, &[Operand::M0], &[Operand::Int(0)]);
+        // Where tuples are aligned, so must this one register be.
+        let data = match value {
+            Operand::Vgpr(vgpr, _) if target.needs_aligned_vgprs() => Operand::Vgpr(vgpr & !1, 1),
+            _ => value,
+        };
+        let swap = (data != value).then(|| Inst::new(Op::v_swap_b32, &[data, value], &[value, data]));
+        let init = Inst {
+            mods: Mods { gds: true, ..Mods::default() },
+            ..Inst::new(Op::ds_gws_init, &[], &[Operand::None, data])
+        };
+        let wait = Inst::with_imm(Op::s_waitcnt, EVERYTHING.pack(target));
+        [swap, Some(init), Some(wait), swap].into_iter().flatten().for_each(|inst| self.push(inst, Role::Plain));
+        if let Some(label) = retry {
+            self.op_with_imm(Op::s_getreg_b32, &[Operand::M0], &[], TRAP_STATUS_MEMORY_VIOLATION);
+            self.op(Op::s_cmp_lg_u32, &[], &[Operand::M0, Operand::Int(0)]);
+            self.push(Inst::with_imm(Op::s_cbranch_scc1, 0), Role::Branch(label));
+        }
+        self.open_lds();
+    }
+}

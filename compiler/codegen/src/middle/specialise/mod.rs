@@ -1,0 +1,69 @@
+//! Makes one self-contained function of a kernel: no calls, reducible control flow, marked loops unrolled, stack
+//! slots in values wherever they can be, and the other loops testing at their end.
+
+mod demote;
+mod inline;
+mod promote;
+mod reducible;
+mod rotate;
+mod slots;
+mod unroll;
+
+use std::borrow::Cow;
+
+use amdc_ir::{Block, FuncId, Function, Module, Result};
+pub(crate) use unroll::Unrolling;
+
+use crate::abi::Mode;
+use crate::middle::simplify::{Flow, Simplified, Spares, Stage, has_flat_parameters, infer_spaces, rewrite};
+use slots::Indexing;
+
+/// The most instructions and blocks that inlining and unrolling may grow a kernel to.
+const MOST_INSTRUCTIONS: usize = 2_000_000;
+
+/// How often promotion and rewriting may follow each other. Only a slot that holds another's address needs a second go.
+const MOST_ROUNDS: usize = 8;
+
+/// Specialises the kernel `id`, and simplifies it for a first time.
+pub fn specialise(module: &Module, id: FuncId, mode: &Mode, spares: &mut Spares) -> Result<Simplified> {
+    let mut function = inline::inline_calls(module, id)?;
+    let mut flow = Flow::new(&function);
+    if flow.loops.is_irreducible() {
+        reducible::make_reducible(function.to_mut(), &flow.cfg)?;
+        flow = Flow::new(&function);
+    }
+    promote_slots(&mut function, &flow, &[])?;
+    unroll::limit_nests(&mut function, &flow)?;
+    unroll::close_marked_loops(&mut function, &flow)?;
+    let mut result = rewrite(&function, &flow, module, mode, Stage::Early, spares)?;
+    let mut walk_again = |Simplified { function, facts }: Simplified, flow: &Flow| {
+        let mut function = Cow::Owned(function);
+        unroll::close_marked_loops(&mut function, flow)?;
+        let result = rewrite(&function, flow, module, mode, Stage::Early, spares);
+        spares.recycle(Simplified { function: function.into_owned(), facts });
+        result
+    };
+
+    for _ in 0..MOST_ROUNDS {
+        if result.function.slots.is_empty() && !has_flat_parameters(&result.function) {
+            break;
+        }
+        let function = &mut result.function;
+        let flow = &Flow::new(function);
+        let plan = slots::Plan::new(function, flow, Indexing::Selects);
+        plan.iter().try_for_each(|plan| promote::promote(function, flow, plan, &[]))?;
+        if !infer_spaces(function, &flow.cfg) && plan.is_none() {
+            break;
+        }
+        result = walk_again(result, flow)?;
+    }
+    if let Some(flow) = rotate::rotate_loops(&mut result.function)? {
+        result = walk_again(result, &flow)?;
+    }
+    Ok(result)
+}
+
+fn promote_slots(function: &mut Cow<Function>, flow: &Flow, joins: &[(Block, Block)]) -> Result<()> {
+    let plan = slots::Plan::new(function, flow, Indexing::Constant);
+    plan.map_or(Ok(()), |plan| promote::promote(function.to_mut(), flow, &plan, joins))
+}

@@ -1,0 +1,165 @@
+//! Replaces the cells of stack slots by values: parameters where their stores' dominance frontiers lie, and one walk
+//! down the dominator tree that tracks what each cell holds.
+
+use amdc_ir::flow::Frontiers;
+use amdc_ir::{Block, Function, IntCond, Op, Result, Type, Value, Values, limits};
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+
+use super::slots::{Plan, Touched};
+use crate::middle::simplify::{Flow, Splicer};
+
+/// Carries `plan` out. Addresses stay behind, unused.
+///
+/// A cell that is a parameter of the first block of one of `joins` becomes one of the second too.
+pub fn promote(function: &mut Function, flow: &Flow, plan: &Plan, joins: &[(Block, Block)]) -> Result<()> {
+    let carried = place_params(function, flow, plan, joins)?;
+    let held = plan.cells.iter().map(|&ty| function.undef(ty)).collect();
+    let mut cells = Cells { plan, held, undo: Vec::new() };
+    let mut marks: Vec<usize> = Vec::new();
+    for &block in flow.dominators.preorder() {
+        let depth = flow.dominators.depth(block) as usize;
+        if let Some(&mark) = marks.get(depth) {
+            cells.undo.drain(mark..).rev().for_each(|(cell, value)| cells.held[cell as usize] = value);
+        }
+        marks.truncate(depth);
+        marks.push(cells.undo.len());
+        for &cell in &carried[block] {
+            cells.set(cell, function.add_param(block, plan.cells[cell as usize]));
+        }
+        let old = std::mem::take(&mut function[block].insts);
+        let mut insts = Vec::with_capacity(old.len());
+        for value in old {
+            let mut splicer = Splicer { pos: function[value].pos, function, insts: &mut insts };
+            match &plan.touched[value] {
+                touched if touched.cells.is_empty() => insts.push(value),
+                touched if touched.computed => cells.computed_access(&mut splicer, value, touched),
+                touched => cells.access(&mut splicer, value, touched),
+            }
+        }
+        function[block].insts = insts;
+        for edge in function[block].terminator.edges_mut() {
+            edge.args.extend(carried[edge.block].iter().map(|&cell| cells.held[cell as usize]));
+        }
+    }
+    Ok(())
+}
+
+/// Where a cell is used.
+#[derive(Clone, Default)]
+struct Life {
+    stored: SmallVec<[Block; 4]>,
+    /// Whether a block may read what it has not stored itself.
+    crosses: bool,
+    /// Whether a block that its first store does not dominate uses it. If none does, it is dead in all of those.
+    wanders: bool,
+}
+
+/// The cells that each block needs as parameters.
+fn place_params(
+    function: &Function,
+    flow: &Flow,
+    plan: &Plan,
+    joins: &[(Block, Block)],
+) -> Result<SecondaryMap<Block, SmallVec<[u32; 4]>>> {
+    let mut lives = vec![Life { wanders: !joins.is_empty(), ..Life::default() }; plan.cells.len()];
+    for &block in flow.cfg.order() {
+        for &value in &function[block].insts {
+            let (touched, stores) = (&plan.touched[value], function[value].op.writes_memory());
+            let (cells, reads) =
+                (touched.cells.start as usize..touched.cells.end as usize, !stores || touched.computed);
+            for life in lives[cells].iter_mut().filter(|life| life.stored.last() != Some(&block)) {
+                life.crosses |= reads;
+                life.wanders |= life.stored.first().map_or(reads, |&first| !flow.dominators.dominates(first, block));
+                life.stored.extend(stores.then_some(block));
+            }
+        }
+    }
+    let mut frontiers = Frontiers::new(&flow.cfg, &flow.dominators);
+    let mut more_joins: SecondaryMap<Block, Vec<Block>> = SecondaryMap::new();
+    joins.iter().for_each(|&(block, join)| more_joins[block].push(join));
+    let (mut carried, mut arguments) = (SecondaryMap::<Block, SmallVec<[u32; 4]>>::new(), 0);
+    for (cell, Life { stored: mut stack, wanders, .. }) in (0..).zip(lives).filter(|(_, life)| life.crosses) {
+        // A join that is reached from below the first store, and lies deeper than that, is dominated by it.
+        let least_depth = stack.first().filter(|_| !wanders).map_or(0, |&birth| flow.dominators.depth(birth) + 1);
+        frontiers.restart();
+        while let Some(block) = stack.pop() {
+            let mut carry = |join: Block| {
+                if carried[join].last() != Some(&cell) {
+                    carried[join].push(cell);
+                    stack.push(join);
+                    arguments += flow.cfg.predecessors(join).len();
+                }
+            };
+            more_joins[block].iter().copied().for_each(&mut carry);
+            frontiers.take(block, least_depth, carry);
+        }
+        limits::check(arguments, limits::VALUES, "steps to merge variables where paths join", function.pos)?;
+    }
+    Ok(carried)
+}
+
+/// What the cells hold at one point of the walk.
+struct Cells<'a> {
+    plan: &'a Plan,
+    held: Vec<Value>,
+    undo: Vec<(u32, Value)>,
+}
+
+impl Cells<'_> {
+    fn set(&mut self, cell: u32, value: Value) {
+        self.undo.push((cell, std::mem::replace(&mut self.held[cell as usize], value)));
+    }
+
+    fn access(&mut self, splicer: &mut Splicer, access: Value, touched: &Touched) {
+        let cells = touched.cells.clone();
+        let cell_type = self.plan.cells[cells.start as usize];
+        let Some(&stored) = splicer.function[access].args.get(1) else {
+            let loaded =
+                splicer.join(splicer.function.ty(access), &self.held[cells.start as usize..cells.end as usize]);
+            return splicer.redefine(access, loaded);
+        };
+        let mut parts = Values::new();
+        if cells.len() == 1 {
+            parts.push(splicer.bitcast(cell_type, stored));
+        } else {
+            splicer.split(stored, cell_type.bytes(), &mut parts);
+        }
+        cells.zip(parts).for_each(|(cell, part)| self.set(cell, part));
+    }
+
+    fn computed_access(&mut self, splicer: &mut Splicer, access: Value, touched: &Touched) {
+        let (first, ty) = (touched.cells.start, self.plan.cells[touched.cells.start as usize]);
+        let offset = offset_in_slot(splicer, splicer.function[access].args[0]);
+        let stored = splicer.function[access].args.get(1).copied().map(|stored| splicer.bitcast(ty, stored));
+        let mut loaded = self.held[first as usize];
+        for cell in touched.cells.clone() {
+            let (own, held) = (
+                splicer.function.constant(Type::I32, u64::from((cell - first) * ty.bytes())),
+                self.held[cell as usize],
+            );
+            let here = splicer.push(Op::Icmp(IntCond::Eq), Type::BOOL, &[offset, own]);
+            match stored {
+                Some(stored) => self.set(cell, splicer.push(Op::Select, ty, &[here, stored, held])),
+                None => loaded = splicer.push(Op::Select, ty, &[here, held, loaded]),
+            }
+        }
+        if stored.is_none() {
+            splicer.redefine(access, loaded);
+        }
+    }
+}
+
+/// The sum of the offsets that lead from a slot to `pointer`.
+fn offset_in_slot(splicer: &mut Splicer, mut pointer: Value) -> Value {
+    let mut total = splicer.function.constant(Type::I32, 0);
+    while let Some(&base) = splicer.function[pointer].args.first() {
+        if let Some(&step) = splicer.function[pointer].args.get(1) {
+            let step =
+                if splicer.function.ty(step) == Type::I32 { step } else { splicer.push(Op::Trunc, Type::I32, &[step]) };
+            total = splicer.push(Op::Iadd, Type::I32, &[total, step]);
+        }
+        pointer = base;
+    }
+    total
+}
