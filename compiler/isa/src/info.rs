@@ -2,7 +2,8 @@
 
 use std::ops::BitOr;
 
-use crate::{Op, Revision, Type};
+use crate::pipe::Rate;
+use crate::{Conversion, Matrix, Op, Pipe, Revision, Type};
 
 /// A family of encodings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -150,6 +151,8 @@ flags! {
     AGPR_MOVE = 32,
     /// A 64-bit shift by source 0.
     SHIFT64 = 33,
+    /// Writes both registers that it reads: its sources are `[defs[1], defs[0]]`. The text names `defs[0]` first.
+    SWAPS = 34,
 }
 
 impl Flags {
@@ -377,6 +380,11 @@ pub enum Kind {
     Class(Number),
     /// A load.
     Load(Transfer),
+    /// A load whose elements, of this many bits, change places between the lanes. Every lane has to be active.
+    LoadTransposed(u8),
+    /// A load into LDS, at M0 plus the offset plus a slot for each lane: of 4 bytes, or of 16 if it moves more. It has
+    /// no result, and counts as a vector memory load.
+    LoadToLds(Transfer),
     /// A store.
     Store(Transfer),
     /// An atomic. Those that ignore the sign are on `U32` and `U64`.
@@ -387,6 +395,10 @@ pub enum Kind {
     FormatStore,
     /// Writes back or invalidates a cache.
     CacheControl,
+    /// An MFMA or a WMMA.
+    Matrix(Matrix),
+    /// A conversion to or from floats of at most eight bits.
+    Convert(Conversion),
 }
 
 /// A row of the instruction table.
@@ -397,6 +409,8 @@ pub struct OpInfo {
     /// The family of encodings.
     pub format: Format,
     pub(crate) unit: Unit,
+    pub(crate) pipe: Pipe,
+    pub(crate) rate: Rate,
     /// The types of the results.
     pub defs: [Type; 2],
     /// The types of the sources.
@@ -456,7 +470,7 @@ impl OpInfo {
     /// The sources up to a tied one, which has no field and no place in the text.
     #[inline]
     pub(crate) const fn encoded_sources(&self) -> usize {
-        self.source_count() - self.has(Flags::TIED) as usize
+        self.source_count() - self.has(Flags::TIED.union(Flags::SWAPS)) as usize
     }
 
     /// Whether it is a DS access with two offsets.
@@ -466,7 +480,10 @@ impl OpInfo {
 
     /// Whether it reads memory, atomics included.
     pub const fn loads(&self) -> bool {
-        matches!(self.kind, Kind::Load(_) | Kind::FormatLoad | Kind::Atomic(..))
+        matches!(
+            self.kind,
+            Kind::Load(_) | Kind::LoadTransposed(_) | Kind::LoadToLds(_) | Kind::FormatLoad | Kind::Atomic(..)
+        )
     }
 
     /// Whether it writes memory, atomics included.

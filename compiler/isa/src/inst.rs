@@ -111,7 +111,7 @@ pub struct Mods {
     /// Negates the high lanes of packed sources.
     pub neg_hi: u8,
     /// Takes the high half of 16-bit sources; [`Mods::DST_HI`] writes the high half of the result. In a packed
-    /// instruction, gives the low lane the source's high half. In `v_permlane*16*`, bit 0 fetches from inactive lanes
+    /// instruction, gives the low lane the source's high half. In `v_permlane*`, bit 0 fetches from inactive lanes
     /// and bit 1 is `bound_ctrl`.
     pub op_sel: u8,
     /// In a packed instruction, gives the high lane the source's low half: the inverse of `op_sel_hi`.
@@ -132,8 +132,8 @@ pub struct Mods {
     pub dst_unused: DstUnused,
     /// DPP: which lane source 0 comes from.
     pub dpp: Dpp,
-    /// The 16-bit immediate of SOPP and SOPK, the message of `s_sendmsg_rtn_*` or the truth table of `v_bitop3_*`.
-    /// A branch counts signed dwords from the next instruction.
+    /// The 16-bit immediate of SOPP and SOPK, the message of `s_sendmsg_rtn_*`, the truth table of `v_bitop3_*`
+    /// or the [`Broadcast`](crate::Broadcast) of an MFMA. A branch counts signed dwords from the next instruction.
     pub imm: u16,
     /// The byte offset of a memory access; the first offset of a two-address DS access, in its units; the pattern of
     /// `ds_swizzle_b32`.

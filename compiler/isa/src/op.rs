@@ -5,8 +5,8 @@ use std::fmt;
 use crate::info::ABSENT;
 use crate::table::ROWS;
 use crate::{
-    AtomicOp, Cond, Flags, Form, Format, Generation, Kind, Mods, Number, Op, OpInfo, Part, Revision, Target, Transfer,
-    Type, Unit,
+    AtomicOp, Cond, Element, Flags, Form, Format, Generation, Kind, Matrix, Mods, Number, Op, OpInfo, Part, Revision,
+    Target, Transfer, Type, Unit,
 };
 
 /// A 32-bit VALU encoding.
@@ -115,7 +115,7 @@ const fn transfer_column(kind: Kind) -> Option<usize> {
 const fn is_variant(info: &OpInfo) -> bool {
     match info.format {
         Format::Smem => matches!(info.srcs[crate::slot::BASE], Type::B128),
-        _ => info.loads() && matches!(info.defs[0], Type::None),
+        _ => info.loads() && matches!(info.defs[0], Type::None) && !matches!(info.kind, Kind::LoadToLds(_)),
     }
 }
 
@@ -334,6 +334,9 @@ impl Op {
         if info.unit() != Unit::Valu {
             return Accepts::default();
         }
+        if let Kind::Matrix(matrix) = info.kind {
+            return matrix_modifiers(matrix, target);
+        }
         let encoded = self.sources(|_| true);
         let signed = match () {
             // Here `neg` says that a factor is signed.
@@ -349,6 +352,7 @@ impl Op {
             Form::Native if short.is_some() => Accepts { op_sel: halves, ..Accepts::default() },
             Form::DualX | Form::DualY | Form::ScatteredAddress => Accepts::default(),
             Form::Dpp => Accepts { neg: signed, abs: signed, op_sel: halves, ..Accepts::default() },
+            Form::Sdwa if matches!(info.kind, Kind::Convert(_)) => Accepts::default(),
             Form::Sdwa => Accepts {
                 neg: signed,
                 abs: signed,
@@ -385,7 +389,11 @@ impl Op {
     }
 
     fn vop3_op_sel(self, target: Target) -> u8 {
+        if let Kind::Convert(conversion) = self.info().kind {
+            return conversion.selectors(target).map_or(0, |selectors| selectors[selectors.len() - 1]);
+        }
         match self {
+            Op::v_permlane16_swap_b32 | Op::v_permlane32_swap_b32 => 3,
             Op::v_permlane16_b32 | Op::v_permlanex16_b32 | Op::v_permlane16_var_b32 | Op::v_permlanex16_var_b32 => 3,
             _ if target.has_true16() => self.halves(),
             // Before true16, `op_sel` picks a byte of their count.
@@ -394,6 +402,18 @@ impl Op {
             _ => self.halves(),
         }
     }
+}
+
+fn matrix_modifiers(matrix: Matrix, target: Target) -> Accepts {
+    let neg = match matrix.a {
+        Element::F64 if target.revision() >= Revision::Gfx942 => 0b111,
+        _ if target.has_agprs() => return Accepts::default(),
+        Element::F16 | Element::Bf16 => 0b111,
+        Element::I8 | Element::I4 => 0b011,
+        _ => 0b100,
+    };
+    let has_halves = matrix.c.bits() == 16 && target.generation() == Generation::Gfx11;
+    Accepts { neg, op_sel: if has_halves { 0b100 } else { 0 }, clamp: matrix.a.is_integer(), ..Accepts::default() }
 }
 
 impl fmt::Display for Op {

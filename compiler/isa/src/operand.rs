@@ -41,9 +41,16 @@ pub enum Type {
     B256,
     /// Sixteen dwords.
     B512,
+    /// Thirty-two dwords.
+    B1024,
+    /// 256 bytes across the wave: two dwords in a wave of 32, and one in a wave of 64.
+    Wave256,
+    /// 512 bytes across the wave.
+    Wave512,
     /// One bit a lane, in one or two SGPRs.
     Mask,
-    /// The width depends on the other operands or the modifiers; see [`slot`](crate::slot).
+    /// The width depends on the other operands or the modifiers; see [`slot`](crate::slot) and
+    /// [`Matrix::dwords`](crate::Matrix::dwords).
     Varies,
 }
 
@@ -58,6 +65,9 @@ impl Type {
             Type::B128 => 4,
             Type::B256 => 8,
             Type::B512 => 16,
+            Type::B1024 => 32,
+            Type::Wave256 => 2 / wave.mask_dwords(),
+            Type::Wave512 => 4 / wave.mask_dwords(),
             Type::Mask => wave.mask_dwords(),
         }
     }

@@ -39,6 +39,8 @@ pub(super) struct Layout {
     pub th: Field,
     pub scope: Field,
     pub gds: Field,
+    /// Whether a load goes to LDS, where that is no opcode of its own.
+    pub to_lds: Field,
     pub offen: Field,
     pub idxen: Field,
     pub dmask: Field,
@@ -56,7 +58,7 @@ const EMPTY: Layout = Layout {
     prefix: 0, prefix_mask: 0xfc00_0000, dwords: 2, one: NONE, opcode: NONE, def: NONE, address: NONE, has_address: NONE,
     data: NONE, data2: NONE, accumulator: NONE, base: NONE, base_shift: 0, no_base: 0, soffset: NONE, has_offset: NONE,
     has_soffset: NONE, offset: NONE, glc: NONE, slc: NONE, dlc: NONE, sc1: NONE, th: NONE, scope: NONE, gds: NONE,
-    offen: NONE, idxen: NONE, dmask: NONE, dim: NONE, is_array: NONE, unorm: NONE, scattered: NONE,
+    offen: NONE, idxen: NONE, dmask: NONE, dim: NONE, is_array: NONE, unorm: NONE, scattered: NONE, to_lds: NONE,
 };
 
 /// Defines layouts, each as its differences from an earlier one.
@@ -81,11 +83,12 @@ layouts! {
 
     FLAT8 = EMPTY { prefix: 0xdc00_0000, prefix_mask: 0xfc00_c000, opcode: field(18, 7), glc: bit(16), slc: bit(17),
         address: field(32, 8), data: field(40, 8), def: field(56, 8) }
-    FLAT9 = FLAT8 { offset: field(0, 13), base: field(48, 7), no_base: 0x7f }
+    FLAT9 = FLAT8 { offset: field(0, 13), base: field(48, 7), no_base: 0x7f, to_lds: bit(13) }
     FLAT90A = FLAT9 { sc1: bit(25), accumulator: bit(55) }
-    FLAT942 = FLAT90A { has_address: bit(13) }
+    FLAT942 = FLAT90A { has_address: bit(13), to_lds: NONE }
     FLAT10 = FLAT9 { offset: field(0, 12), dlc: bit(12), no_base: 0x7d }
-    FLAT11 = FLAT9 { prefix_mask: 0xfc03_0000, dlc: bit(13), glc: bit(14), slc: bit(15), has_address: bit(55), no_base: 0x7c }
+    FLAT11 = FLAT9 { prefix_mask: 0xfc03_0000, dlc: bit(13), glc: bit(14), slc: bit(15), has_address: bit(55), no_base: 0x7c,
+        to_lds: NONE }
     WIDE12 = EMPTY { dwords: 3, opcode: field(14, 8), def: field(32, 8), scope: field(50, 2), th: field(52, 3), address: field(64, 8) }
     FLAT12 = WIDE12 { prefix: 0xec00_0000, prefix_mask: 0xff00_0000, base: field(0, 7), no_base: 0x7c, has_address: bit(49),
         data: field(55, 8), offset: field(72, 24) }
@@ -95,10 +98,10 @@ layouts! {
     DESCRIBED12 = WIDE12 { data: field(32, 8), base: field(41, 9) }
 
     BUFFER8 = DESCRIBED8 { prefix: 0xe000_0000, offset: field(0, 12), offen: bit(12), idxen: bit(13), glc: bit(14),
-        slc: bit(17), soffset: field(56, 8) }
+        slc: bit(17), soffset: field(56, 8), to_lds: bit(16) }
     BUFFER90A = BUFFER8 { sc1: bit(15), accumulator: bit(55) }
     BUFFER10 = BUFFER8 { opcode: field(18, 8), dlc: bit(15), slc: bit(54) }
-    BUFFER11 = BUFFER10 { slc: bit(12), dlc: bit(13), offen: bit(54), idxen: bit(55) }
+    BUFFER11 = BUFFER10 { slc: bit(12), dlc: bit(13), offen: bit(54), idxen: bit(55), to_lds: NONE }
     BUFFER12 = DESCRIBED12 { prefix: 0xc400_0000, one: bit(55), soffset: field(0, 7), offen: bit(62), idxen: bit(63),
         offset: field(72, 24) }
 

@@ -15,7 +15,7 @@ mod words;
 
 use crate::{Flags, Form, Format, Generation, Inst, Mods, Op, OpInfo, Operand, Target, Type, Unit, WaveSize};
 use layout::Layout;
-pub(crate) use memory::{expected_comes_first, is_gws};
+pub(crate) use memory::{TO_LDS, expected_comes_first, is_gws};
 use words::Words;
 
 /// What keeps an instruction from being encoded.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Line;
-use crate::encoding::{expected_comes_first, is_gws};
+use crate::encoding::{TO_LDS, expected_comes_first, is_gws};
 use crate::slot::{ADDRESS, BASE, DATA, DATA2, OFFSET};
 use crate::{CacheScope, Form, Format, Generation, Kind, Operand, Type};
 
@@ -35,6 +35,7 @@ impl Line<'_, '_> {
         } else {
             self.cache_bits()?
         }
+        self.modifier(inst.op.is_on(self.target) && u32::from(inst.op.opcode(self.target)) >= TO_LDS, "lds")?;
         self.modifier(self.target.generation() < Generation::Gfx10 && inst.mods.dim.is_array(), "da")
     }
 
@@ -61,7 +62,9 @@ impl Line<'_, '_> {
 
     fn buffer(&mut self) -> fmt::Result {
         let inst = self.inst;
-        self.data()?;
+        if !matches!(inst.op.info().kind, Kind::LoadToLds(_)) {
+            self.data()?;
+        }
         self.operand(inst.srcs[ADDRESS])?;
         self.operand(inst.srcs[BASE])?;
         let zero = if self.target.generation() == Generation::Gfx12 { Operand::Null } else { Operand::Int(0) };

@@ -96,7 +96,12 @@ impl Line<'_, '_> {
 /// The type by which the assembler reads a source's constants.
 fn spelt_type(inst: &Inst, index: usize) -> Type {
     let info = inst.op.info();
-    if info.has(Flags::MIX) || info.kind == Kind::Class(Number::F16) { Type::F16 } else { info.srcs[index] }
+    match info.kind {
+        Kind::Matrix(matrix) => matrix.constant_type(),
+        Kind::Class(Number::F16) => Type::F16,
+        _ if info.has(Flags::MIX) => Type::F16,
+        _ => info.srcs[index],
+    }
 }
 
 /// Whether the assembler would make an inline constant of this literal.

@@ -14,6 +14,7 @@ fn lacks_spelling(inst: &Inst, index: usize, target: Target) -> bool {
         // From gfx11 this one instruction copies an inline constant to both halves.
         source if source.is_constant() && inst.op == Op::v_pk_fmac_f16 && target.has_true16() => true,
         source if source.is_constant() && (inst.op, inst.form, index) == (Op::v_ldexp_f16, Form::Sdwa, 1) => true,
+        Operand::Float(InlineFloat::InvTwoPi) if inst.op.matrix().is_some() => true,
         Operand::Float(float) => float == InlineFloat::InvTwoPi && matches!(ty, Type::B16 | Type::Bf16 | Type::Bf16x2),
         Operand::Literal(bits) if ty.is_16_bit() && bits > 0xffff => true,
         Operand::Literal(bits) if ty.is_packed() && inst.op.has_short_form(target) => could_be_inline(bits, ty),

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use super::{Line, source};
 use crate::op::Short;
-use crate::{DppControl, Flags, Form, Format, Generation, Mods, Omod, Op, Operand, Type};
+use crate::{Broadcast, Conversion, DppControl, Flags, Form, Format, Generation, Kind, Mods, Omod, Operand, Type};
 
 /// `name:[a,b,...]`, with `width` bits of `bits` in each of `count` elements.
 fn list(name: &str, bits: u32, width: usize, count: usize) -> impl Display {
@@ -34,15 +34,20 @@ impl Line<'_, '_> {
             self.operand(inst.defs[1])?;
         }
         // A swap reads the two registers that it writes, and a pair's select names no mask.
-        let count = if inst.op == Op::v_swap_b32 { 0 } else { info.encoded_sources() };
+        let count = if info.has(Flags::SWAPS) { 0 } else { info.encoded_sources() };
         for index in (0..count).filter(|&index| !(is_dual && info.srcs[index] == Type::Mask)) {
             self.vector_source(index)?;
         }
-        if info.format == Format::Vop3p {
-            self.packed_modifiers()?
-        } else {
-            self.plain_modifiers()?
-        }
+        match info.kind {
+            Kind::Matrix(_) if self.target.has_agprs() => self.mfma_modifiers(),
+            Kind::Convert(conversion) => self.field(conversion),
+            _ if info.has(Flags::SWAPS) => {
+                self.modifier(inst.mods.op_sel & 2 != 0, "bound_ctrl:1")?;
+                self.modifier(inst.mods.op_sel & 1 != 0, "fi:1")
+            }
+            _ if info.format == Format::Vop3p => self.packed_modifiers(),
+            _ => self.plain_modifiers(),
+        }?;
         match inst.form {
             Form::Sdwa => self.sdwa(),
             Form::Dpp | Form::Vop3Dpp => self.dpp(),
@@ -104,6 +109,29 @@ impl Line<'_, '_> {
         self.modifier(mods.omod != Omod::None, ["", "mul:2", "mul:4", "div:2"][mods.omod as usize])
     }
 
+    fn mfma_modifiers(&mut self) -> fmt::Result {
+        let Broadcast { cbsz, abid, blgp } = Broadcast::from_imm(self.inst.mods.imm);
+        for (name, value) in [("cbsz", cbsz), ("abid", abid), ("blgp", blgp)] {
+            self.modifier(value != 0, format_args!("{name}:{value}"))?;
+        }
+        self.modifier(self.inst.mods.neg != 0, list("neg", self.inst.mods.neg.into(), 1, 3))
+    }
+
+    /// Which field of its register a conversion works on.
+    fn field(&mut self, conversion: Conversion) -> fmt::Result {
+        let (op_sel, sources) = (self.inst.mods.op_sel, self.inst.op.info().encoded_sources());
+        let selectors = conversion.selectors(self.target).unwrap_or_default();
+        let index = selectors.iter().position(|&selector| selector == op_sel).unwrap_or(0);
+        match (conversion.narrows(), conversion.field_bits()) {
+            _ if op_sel == 0 => Ok(()),
+            (_, 8) if self.target.has_true16() => self.modifier(true, format_args!("byte_sel:{index}")),
+            (false, _) if self.target.has_true16() && self.inst.srcs[0].is_vector() => Ok(()),
+            (false, _) => self.modifier(true, list("op_sel", op_sel.into(), 1, sources + 1)),
+            (true, 8) => self.modifier(true, list("op_sel", op_sel.into(), 1, 4)),
+            (true, _) => self.modifier(true, list("op_sel", 1 << sources, 1, sources + 1)),
+        }
+    }
+
     fn packed_modifiers(&mut self) -> fmt::Result {
         let (info, mods) = (self.inst.op.info(), self.inst.mods);
         let bits = |name, mask: u8| list(name, mask.into(), 1, info.source_count());
@@ -120,7 +148,7 @@ impl Line<'_, '_> {
         let (mods, short) = (self.inst.mods, self.inst.op.short(self.target));
         let unused = ["PAD", "SEXT", "PRESERVE"][mods.dst_unused as usize];
         self.modifier(
-            short != Some(Short::Vopc),
+            short != Some(Short::Vopc) && !matches!(self.inst.op.info().kind, Kind::Convert(_)),
             format_args!("dst_sel:{} dst_unused:UNUSED_{unused}", SELS[mods.dst_sel as usize]),
         )?;
         self.modifier(true, format_args!("src0_sel:{}", SELS[mods.src_sel[0] as usize]))?;

@@ -112,6 +112,10 @@ macro_rules! rows {
             ds_load_b128 (B128 = B32) [] Load(bytes(16)) { Gfx803: 0xff ds_read_b128, Gfx1100: 0xff }
             ds_add_f64 (= B32, B64) [] Atomic(Add, F64) { Gfx90a: 0x5c, Gfx1010: ABSENT }
             ds_add_rtn_f64 (B64 = B32, B64) [] Atomic(Add, F64) { Gfx90a: 0x7c, Gfx1010: ABSENT }
+            ds_read_b64_tr_b4 (B64 = B32) [] LoadTransposed(4) { Gfx950: 0xe0, Gfx1010: ABSENT }
+            ds_read_b96_tr_b6 (B96 = B32) [] LoadTransposed(6) { Gfx950: 0xe1, Gfx1010: ABSENT }
+            ds_read_b64_tr_b8 (B64 = B32) [] LoadTransposed(8) { Gfx950: 0xe2, Gfx1010: ABSENT }
+            ds_read_b64_tr_b16 (B64 = B32) [] LoadTransposed(16) { Gfx950: 0xe3, Gfx1010: ABSENT }
             ds_pk_add_f16 (= B32, B32) [] Atomic(Add, F16x2) { Gfx942: 0x17, Gfx1010: ABSENT, Gfx1200: 0x9a }
             ds_pk_add_bf16 (= B32, B32) [] Atomic(Add, Bf16x2) { Gfx942: 0x18, Gfx1010: ABSENT, Gfx1200: 0x9b }
             ds_pk_add_rtn_f16 (B32 = B32, B32) [] Atomic(Add, F16x2) { Gfx942: 0xb7, Gfx1010: ABSENT, Gfx1200: 0xaa }

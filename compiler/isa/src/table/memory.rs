@@ -1,4 +1,6 @@
 //! Scalar and vector memory instructions. The sources are in the order of [`slot`](crate::slot).
+//!
+//! Where a load into LDS is a plain load with a bit set, its opcode here is that load's plus `0x200`.
 
 macro_rules! rows {
     ([$next:path $(, $later:path)*] $($earlier:tt)*) => { $next! { [$($later),*] $($earlier)*
@@ -152,6 +154,15 @@ macro_rules! rows {
             global_wb (=) [] CacheControl { Gfx1200: 0x2c }
             global_wbinv (=) [] CacheControl { Gfx1200: 0x4f }
             global_atomic_cond_sub_u32 (B32 = Varies, B32, B64) [] Atomic(CondSub, U32) { Gfx1200: 0x50 }
+            global_load_lds_u8 (= Varies, _, B64) [READS_M0] LoadToLds(bytes(1)) { Gfx900: 0x210 global_load_ubyte, Gfx942: 0x26 global_load_lds_ubyte, Gfx1010: 0x208 global_load_ubyte, Gfx1100: ABSENT }
+            global_load_lds_i8 (= Varies, _, B64) [READS_M0] LoadToLds(bytes(1).signed()) { Gfx900: 0x211 global_load_sbyte, Gfx942: 0x27 global_load_lds_sbyte, Gfx1010: 0x209 global_load_sbyte, Gfx1100: ABSENT }
+            global_load_lds_u16 (= Varies, _, B64) [READS_M0] LoadToLds(bytes(2)) { Gfx900: 0x212 global_load_ushort, Gfx942: 0x28 global_load_lds_ushort, Gfx1010: 0x20a global_load_ushort, Gfx1100: ABSENT }
+            global_load_lds_i16 (= Varies, _, B64) [READS_M0] LoadToLds(bytes(2).signed()) { Gfx900: 0x213 global_load_sshort, Gfx942: 0x29 global_load_lds_sshort, Gfx1010: 0x20b global_load_sshort, Gfx1100: ABSENT }
+            global_load_lds_b32 (= Varies, _, B64) [READS_M0] LoadToLds(bytes(4)) { Gfx900: 0x214 global_load_dword, Gfx942: 0x2a global_load_lds_dword, Gfx1010: 0x20c global_load_dword, Gfx1100: ABSENT }
+            global_load_lds_b96 (= Varies, _, B64) [READS_M0] LoadToLds(bytes(12)) { Gfx950: 0x7e global_load_lds_dwordx3, Gfx1010: ABSENT }
+            global_load_lds_b128 (= Varies, _, B64) [READS_M0] LoadToLds(bytes(16)) { Gfx950: 0x7d global_load_lds_dwordx4, Gfx1010: ABSENT }
+            global_load_tr_b64 (Wave256 = Varies, _, B64) [] LoadTransposed(8) { Gfx1200: 0x58 }
+            global_load_tr_b128 (Wave512 = Varies, _, B64) [] LoadTransposed(16) { Gfx1200: 0x57 }
         }
         Scratch {
             scratch_load_u8 (B32 = B32, _, B32) [] Load(bytes(1)) { Gfx900: 0x10 scratch_load_ubyte, Gfx1010: 0x8 scratch_load_ubyte, Gfx1100: 0x10 }
@@ -251,6 +262,13 @@ macro_rules! rows {
             buffer_inv (=) [] CacheControl { Gfx942: 0x29, Gfx1010: ABSENT }
             buffer_atomic_pk_add_bf16 (B32 = Varies, B32, B128, B32) [] Atomic(Add, Bf16x2) { Gfx950: 0x52, Gfx1010: ABSENT, Gfx1200: 0x5a }
             buffer_atomic_cond_sub_u32 (B32 = Varies, B32, B128, B32) [] Atomic(CondSub, U32) { Gfx1200: 0x50 }
+            buffer_load_lds_u8 (= Varies, _, B128, B32) [READS_M0] LoadToLds(bytes(1)) { Gfx803: 0x210 buffer_load_ubyte, Gfx1010: 0x208 buffer_load_ubyte, Gfx1100: ABSENT }
+            buffer_load_lds_i8 (= Varies, _, B128, B32) [READS_M0] LoadToLds(bytes(1).signed()) { Gfx803: 0x211 buffer_load_sbyte, Gfx1010: 0x209 buffer_load_sbyte, Gfx1100: ABSENT }
+            buffer_load_lds_u16 (= Varies, _, B128, B32) [READS_M0] LoadToLds(bytes(2)) { Gfx803: 0x212 buffer_load_ushort, Gfx1010: 0x20a buffer_load_ushort, Gfx1100: ABSENT }
+            buffer_load_lds_i16 (= Varies, _, B128, B32) [READS_M0] LoadToLds(bytes(2).signed()) { Gfx803: 0x213 buffer_load_sshort, Gfx1010: 0x20b buffer_load_sshort, Gfx1100: ABSENT }
+            buffer_load_lds_b32 (= Varies, _, B128, B32) [READS_M0] LoadToLds(bytes(4)) { Gfx803: 0x214 buffer_load_dword, Gfx1010: 0x20c buffer_load_dword, Gfx1100: ABSENT }
+            buffer_load_lds_b96 (= Varies, _, B128, B32) [READS_M0] LoadToLds(bytes(12)) { Gfx950: 0x216 buffer_load_dwordx3, Gfx1010: ABSENT }
+            buffer_load_lds_b128 (= Varies, _, B128, B32) [READS_M0] LoadToLds(bytes(16)) { Gfx950: 0x217 buffer_load_dwordx4, Gfx1010: ABSENT }
         }
         Image {
             image_load (Varies = Varies, _, B256) [] FormatLoad { Gfx803: 0x0, Gfx942: ABSENT, Gfx1010: 0x0 }

@@ -6,12 +6,18 @@
 
 mod compare;
 mod ds;
+mod matrix;
 mod memory;
+mod narrow;
 mod scalar;
 mod vector;
 
 use crate::info::{ABSENT, Span};
-use crate::{AtomicOp, Cond, Flags, Format, Kind, Number, OpInfo, Revision, Transfer, Type, Unit};
+use crate::pipe::{Rate, pipe_of};
+use crate::{
+    AtomicOp, Cond, Conversion, Element as E, Flags, Format, Kind, Matrix, Number, OpInfo, Revision, Transfer, Type,
+    Unit,
+};
 
 macro_rules! define {
     ([] $($format:ident {$(
@@ -39,7 +45,7 @@ macro_rules! define {
         pub(crate) static ROWS: [OpInfo; Op::ALL.len()] = {
             use {AtomicOp::*, Cond::*, Number::*, Op::*};
             [$($(row(
-                stringify!($name),
+                (Op::$name, stringify!($name)),
                 Format::$format,
                 &[$(Type::$def),*],
                 &[$(define!(@type $src)),*],
@@ -55,10 +61,26 @@ macro_rules! define {
     (@kind $($kind:tt)+) => { Kind::$($kind)+ };
 }
 
-scalar::rows!([vector::rows, compare::rows, ds::rows, memory::rows, define]);
+scalar::rows!([matrix::rows, vector::rows, narrow::rows, compare::rows, ds::rows, memory::rows, define]);
 
 const fn bytes(count: u8) -> Transfer {
     Transfer::of(count)
+}
+
+const fn product([m, n, k, blocks]: [u8; 4], [a, b, c]: [E; 3]) -> Matrix {
+    Matrix { m, n, k, blocks, a, b, c }
+}
+
+const fn converts(count: u8, from: E, to: E) -> Conversion {
+    Conversion { from, to, count, scaled: false, stochastic: false }
+}
+
+const fn scaled(count: u8, from: E, to: E) -> Conversion {
+    Conversion { scaled: true, ..converts(count, from, to) }
+}
+
+const fn stochastic(to: E) -> Conversion {
+    Conversion { stochastic: true, ..converts(1, E::F32, to) }
 }
 
 const fn padded<const N: usize>(given: &[Type]) -> [Type; N] {
@@ -68,7 +90,7 @@ const fn padded<const N: usize>(given: &[Type]) -> [Type; N] {
 }
 
 const fn row(
-    name: &'static str,
+    (op, name): (Op, &'static str),
     format: Format,
     defs: &[Type],
     srcs: &[Type],
@@ -100,7 +122,24 @@ const fn row(
         _ => (None, None),
     };
     let (defs, srcs) = (padded(defs), padded(srcs));
-    OpInfo { name, format, unit, defs, srcs, flags, mask_source, mask_result, kind, opcodes, spans, source_count }
+    let rate = Rate::of(op, flags, defs[0], srcs[0]);
+    let pipe = pipe_of(unit, kind, rate);
+    OpInfo {
+        name,
+        format,
+        unit,
+        pipe,
+        rate,
+        defs,
+        srcs,
+        flags,
+        mask_source,
+        mask_result,
+        kind,
+        opcodes,
+        spans,
+        source_count,
+    }
 }
 
 const fn mask_among(types: &[Type]) -> Option<u8> {

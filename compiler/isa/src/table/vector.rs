@@ -28,6 +28,10 @@ macro_rules! rows {
             v_dot8_i32_iu4 (B32 = B32, B32, B32) [CLAMP NO_DPP DOT] { Gfx1100: 0x18 }
             v_dot8_u32_u4 (B32 = B32, B32, B32) [CLAMP NO_DPP COMMUTES DOT] { Gfx906: 0x2b, Gfx1010: ABSENT, Gfx1030: 0x19 }
             v_dot2_f32_bf16 (F32 = Bf16x2, Bf16x2, F32) [CLAMP COMMUTES DOT] { Gfx950: 0x1a, Gfx1010: ABSENT, Gfx1100: 0x1a }
+            v_dot4_f32_fp8_bf8 (F32 = B32, B32, F32) [NO_DPP DOT] { Gfx1200: 0x24 }
+            v_dot4_f32_bf8_fp8 (F32 = B32, B32, F32) [NO_DPP DOT] { Gfx1200: 0x25 }
+            v_dot4_f32_fp8_fp8 (F32 = B32, B32, F32) [NO_DPP DOT] { Gfx1200: 0x26 }
+            v_dot4_f32_bf8_bf8 (F32 = B32, B32, F32) [NO_DPP DOT] { Gfx1200: 0x27 }
             v_fma_mix_f32 (F32 = F32, F32, F32) [MIX CLAMP COMMUTES] { Gfx906: 0x20 }
             v_fma_mixlo_f16 (F16x2 = F32, F32, F32) [MIX CLAMP WRITES_HALF COMMUTES] { Gfx906: 0x21 }
             v_fma_mixhi_f16 (F16x2 = F32, F32, F32) [MIX CLAMP WRITES_HALF COMMUTES] { Gfx906: 0x22 }
@@ -173,7 +177,9 @@ macro_rules! rows {
             v_sat_pk_u8_i16 (B16 = B32) [] { Gfx900: 0x18f, Gfx1010: 0x1e2 }
             v_cvt_norm_i16_f16 (B16 = F16) [CLAMP CONVERTS] { Gfx900: 0x18d, Gfx1010: 0x1e3 }
             v_cvt_norm_u16_f16 (B16 = F16) [CLAMP CONVERTS] { Gfx900: 0x18e, Gfx1010: 0x1e4 }
-            v_swap_b32 (B32, B32 = B32, B32) [VGPR_SOURCE NO_VOP3 NO_SDWA NO_DPP] { Gfx900: 0x191, Gfx1010: 0x1e5 }
+            v_swap_b32 (B32, B32 = B32, B32) [SWAPS VGPR_SOURCE NO_VOP3 NO_SDWA NO_DPP] { Gfx900: 0x191, Gfx1010: 0x1e5 }
+            v_permlane16_swap_b32 (B32, B32 = B32, B32) [SWAPS VGPR_SOURCE NO_SDWA NO_DPP PERMLANE] { Gfx950: 0x199, Gfx1010: ABSENT }
+            v_permlane32_swap_b32 (B32, B32 = B32, B32) [SWAPS VGPR_SOURCE NO_SDWA NO_DPP PERMLANE] { Gfx950: 0x19a, Gfx1010: ABSENT }
             v_permlane64_b32 (B32 = B32) [VGPR_SOURCE NO_VOP3 NO_SDWA NO_DPP PERMLANE] { Gfx1100: 0x1e7 }
             v_not_b16 (B16 = B16) [] { Gfx1100: 0x1e9 }
             v_cvt_i32_i16 (B32 = B16) [CONVERTS] { Gfx1100: 0x1ea }

@@ -41,6 +41,9 @@ features! {
     has_agprs: Gfx908..=Gfx950;
     /// AGPRs and VGPRs share one file, and memory instructions take either for their data.
     has_unified_agprs: Gfx90a..=Gfx950;
+    /// 8-bit floats are those of the OCP standard. gfx942's have a bias one greater, no infinity, and one NaN in the
+    /// place of minus zero.
+    has_ocp_fp8: Gfx950 | Gfx1200;
     /// Tuples of vector registers start at even numbers.
     needs_aligned_vgprs: Gfx90a..=Gfx950;
     /// The `null` operand.

@@ -79,7 +79,10 @@ fn every_row_assembles_to_our_bytes_and_decodes_back() {
     for target in revisions() {
         for &wave in target.wave_sizes() {
             let mut cases = Vec::new();
-            let differs = |op: &Op| op.info().defs.contains(&Type::Mask) || op.info().srcs.contains(&Type::Mask);
+            let differs = |op: &Op| {
+                let by_wave = |ty: &Type| matches!(ty, Type::Mask | Type::Wave256 | Type::Wave512);
+                op.matrix().is_some() || op.info().defs.iter().chain(&op.info().srcs).any(by_wave)
+            };
             for op in Op::ALL.iter().copied().filter(|op| wave == target.default_wave_size() || differs(op)) {
                 for form in forms(op, target) {
                     let mut inst = plain(op, form, target, wave);

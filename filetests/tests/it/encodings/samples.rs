@@ -34,18 +34,23 @@ pub fn plain(op: Op, form: Form, target: Target, wave: WaveSize) -> Inst {
         Op::v_accvgpr_read_b32 => inst.srcs[0] = Operand::Agpr(3, 1),
         Op::v_accvgpr_write_b32 => inst.defs[0] = Operand::Agpr(3, 1),
         Op::v_accvgpr_mov_b32 => (inst.defs[0], inst.srcs[0]) = (Operand::Agpr(3, 1), Operand::Agpr(4, 1)),
-        Op::v_swap_b32 => inst.defs[1] = inst.srcs[0],
+        _ if op.matrix().is_some() => {
+            let file = if target.has_agprs() { Operand::Agpr } else { Operand::Vgpr };
+            (inst.defs[0], inst.srcs[2]) = (file(32, 1), file(64, 1));
+        }
+        _ if info.has(Flags::SWAPS) => inst.defs[1] = inst.srcs[0],
         _ if info.has(Flags::WRITES_EXEC) && !is_scalar && !target.cmpx_writes_sdst() => inst.defs[0] = Operand::None,
         _ if info.format == Format::Image => (inst.mods.dmask, inst.mods.dim) = (1, Dim::D2),
         _ if info.format == Format::Ds => inst.mods.gds = info.name.contains("gws"),
         _ if info.unit() == Unit::Vmem && !op.can_return(true, target) => inst.defs[0] = Operand::None,
         _ => {}
     }
-    consistent(inst, target)
+    consistent(inst, target, wave)
 }
 
 /// Makes the operands that depend on others agree with them, as the decoder would have them.
-fn consistent(mut inst: Inst, target: Target) -> Inst {
+fn consistent(mut inst: Inst, target: Target, wave: WaveSize) -> Inst {
+    let matrix_dwords = inst.matrix_dwords(target, wave);
     let (info, mods) = (inst.op.info(), &mut inst.mods);
     let resized = |operand, count: u8| match operand {
         _ if count == 0 => Operand::None,
@@ -89,10 +94,16 @@ fn consistent(mut inst: Inst, target: Target) -> Inst {
     if matches!(info.kind, Kind::Atomic(..)) {
         (mods.cache.glc, mods.cache.th) = (false, mods.cache.th & !1);
     }
+    if let Some([a, b, c]) = matrix_dwords {
+        let [first, second, addend, _] = &mut inst.srcs;
+        for (operand, count) in [(first, a), (second, b), (addend, c), (&mut inst.defs[0], c)] {
+            *operand = if operand.is_vector() { resized(*operand, count) } else { *operand };
+        }
+    }
     if let Some(tied) = info.tied_source() {
         inst.srcs[tied] = inst.defs[0];
     }
-    if inst.op == Op::v_swap_b32 {
+    if info.has(Flags::SWAPS) {
         (inst.srcs[0], inst.srcs[1]) = (inst.defs[1], inst.defs[0]);
     }
     inst
@@ -191,8 +202,13 @@ pub fn changed(mut inst: Inst, target: Target, wave: WaveSize, rng: &mut Rng) ->
         (0, _) if !inst.defs[def].is_none() => inst.defs[def] = any_operand(rng, info.defs[def], wave),
         (1 | 2, _) => inst.srcs[source] = any_operand(rng, info.srcs[source], wave),
         (3, Unit::Salu | Unit::Control) => inst.mods.imm = rng.u16(..) >> rng.u8(..16),
+        (3, _) if inst.op.matrix().is_some() => inst.mods.imm = rng.u16(..1100) & rng.u16(..),
+        (4, _) if inst.op.matrix().is_some() && rng.bool() => {
+            let file = pick(rng, &[Operand::Vgpr as fn(u8, u8) -> Operand, Operand::Agpr]);
+            (inst.defs[0], inst.srcs[2]) = (file(rng.u8(..), 1), file(rng.u8(..), 1));
+        }
         (_, Unit::Smem | Unit::Ds | Unit::Vmem) => change_memory_modifier(&mut inst.mods, rng),
         _ => change_alu_modifier(&mut inst.mods, rng),
     }
-    consistent(inst, target)
+    consistent(inst, target, wave)
 }

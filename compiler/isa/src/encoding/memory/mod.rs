@@ -4,7 +4,7 @@ mod read;
 mod write;
 
 use super::words::{Field, field};
-use crate::{AtomicOp, Format, Generation, Inst, Kind, Op, Target, Type, slot};
+use crate::{AtomicOp, Format, Generation, Inst, Kind, Op, Target, Type, WaveSize, slot};
 
 /// The offsets of a two-address DS access.
 const PAIR_OFFSETS: [Field; 2] = [field(0, 8), field(8, 8)];
@@ -14,6 +14,9 @@ const MORE_ADDRESSES: [Field; 2] = [field(64, 8), field(72, 8)];
 const MORE_ADDRESSES_GFX12: [Field; 2] = [field(72, 8), field(80, 8)];
 /// On gfx1030, the base of a scratch instruction that has no address at all.
 const NO_SCRATCH_ADDRESS: u32 = 0x7f;
+
+/// What the table adds to the opcode of a load whose `to_lds` bit is set.
+pub(crate) const TO_LDS: u32 = 0x200;
 
 /// Whether it is an atomic that returns the old value if a bit says so.
 fn may_return(op: Op) -> bool {
@@ -34,10 +37,10 @@ pub(crate) fn is_gws(op: Op) -> bool {
 }
 
 /// The registers of a result or a data operand of this type.
-fn data_dwords(inst: &Inst, ty: Type) -> u8 {
+fn data_dwords(inst: &Inst, ty: Type, wave: WaveSize) -> u8 {
     match ty {
         Type::Varies => inst.mods.dmask.count_ones() as u8,
-        _ => ty.dwords(crate::WaveSize::Wave64),
+        _ => ty.dwords(wave),
     }
 }
 
@@ -45,7 +48,7 @@ fn data_dwords(inst: &Inst, ty: Type) -> u8 {
 fn address_dwords(inst: &Inst) -> u8 {
     let info = inst.op.info();
     match info.format {
-        _ if info.srcs[slot::ADDRESS] != Type::Varies => data_dwords(inst, info.srcs[slot::ADDRESS]),
+        _ if info.srcs[slot::ADDRESS] != Type::Varies => info.srcs[slot::ADDRESS].dwords(WaveSize::Wave64),
         Format::Buffer => u8::from(inst.mods.offen) + u8::from(inst.mods.idxen),
         Format::Image => inst.mods.dim.coordinates(),
         _ => 1 + u8::from(inst.srcs[slot::BASE].is_none()),

@@ -1,6 +1,6 @@
 //! Decodes memory instructions.
 
-use super::{MORE_ADDRESSES, MORE_ADDRESSES_GFX12, NO_SCRATCH_ADDRESS, PAIR_OFFSETS};
+use super::{MORE_ADDRESSES, MORE_ADDRESSES_GFX12, NO_SCRATCH_ADDRESS, PAIR_OFFSETS, TO_LDS};
 use super::{address_dwords, data_dwords, expected_comes_first, is_gws, may_return};
 use crate::encoding::layout::Layout;
 use crate::encoding::words::Words;
@@ -20,7 +20,7 @@ impl Decoder {
     /// Where the hardware has two spellings of one meaning, this rewrites `words` to the encoder's.
     pub(in crate::encoding) fn memory(&self, format: Format, words: &mut Words) -> Option<Inst> {
         let layout = Layout::of(format, self.target)?;
-        let mut inst = self.blank(format, words.get(layout.opcode))?;
+        let mut inst = self.blank(format, words.get(layout.opcode) + TO_LDS * words.get(layout.to_lds))?;
         let info = inst.op.info();
         if info.loads()
             && layout.has_soffset.exists()
@@ -59,7 +59,7 @@ impl Decoder {
         if format == Format::Smem {
             self.smem(&mut inst, layout, words);
         } else if is_gws(inst.op) {
-            inst.srcs[DATA] = vector(words.byte(layout.address), data_dwords(&inst, info.srcs[DATA]), false);
+            inst.srcs[DATA] = vector(words.byte(layout.address), data_dwords(&inst, info.srcs[DATA], self.wave), false);
         } else {
             self.data(&mut inst, layout, words);
             self.address(&mut inst, layout, words);
@@ -110,7 +110,8 @@ impl Decoder {
 
     fn data(&self, inst: &mut Inst, layout: &Layout, words: &Words) {
         let info = inst.op.info();
-        let operand = |field, ty| vector(words.byte(field), data_dwords(inst, ty), words.flag(layout.accumulator));
+        let operand =
+            |field, ty| vector(words.byte(field), data_dwords(inst, ty, self.wave), words.flag(layout.accumulator));
         let (def, data) = (operand(layout.def, info.defs[0]), operand(layout.data, info.srcs[DATA]));
         inst.srcs[DATA2] = match info.format {
             Format::Ds => operand(layout.data2, info.srcs[DATA2]),

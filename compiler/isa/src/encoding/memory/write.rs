@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use super::{MORE_ADDRESSES, MORE_ADDRESSES_GFX12, NO_SCRATCH_ADDRESS, PAIR_OFFSETS};
+use super::{MORE_ADDRESSES, MORE_ADDRESSES_GFX12, NO_SCRATCH_ADDRESS, PAIR_OFFSETS, TO_LDS};
 use super::{address_dwords, data_dwords, expected_comes_first, is_gws, may_return};
 use crate::encoding::codes;
 use crate::encoding::layout::Layout;
@@ -19,7 +19,8 @@ impl Encoder<'_> {
         let format = self.info.format;
         let layout = Layout::of(format, self.target).ok_or(Problem::Form)?;
         self.words.begin(layout.prefix, layout.dwords);
-        self.words.put(layout.opcode, self.opcode());
+        self.words.put(layout.opcode, self.opcode() % TO_LDS);
+        self.words.put(layout.to_lds, self.opcode() / TO_LDS);
         self.words.put(layout.one, layout.one.exists());
         self.cache(layout)?;
         if format == Format::Smem {
@@ -141,12 +142,12 @@ impl Encoder<'_> {
 
     /// Places the result and the data, which are all VGPRs or all AGPRs.
     fn data(&mut self, layout: &Layout) -> Result<(), Problem> {
-        let (inst, info, target) = (self.inst, self.info, self.target);
+        let (inst, info, target, wave) = (self.inst, self.info, self.target, self.wave);
         let accumulator = [inst.defs[0], inst.srcs[DATA]].iter().any(|operand| matches!(operand, Operand::Agpr(..)))
             && layout.accumulator.exists();
         let number = |operand, ty, problem| match ty {
             Type::None => Ok(None),
-            _ => codes::vector(operand, data_dwords(inst, ty), accumulator, target).map(Some).ok_or(problem),
+            _ => codes::vector(operand, data_dwords(inst, ty, wave), accumulator, target).map(Some).ok_or(problem),
         };
         let unwanted = may_return(inst.op) && inst.defs[0].is_none();
         let def = number(inst.defs[0], if unwanted { Type::None } else { info.defs[0] }, Problem::Def(0))?;

@@ -8,21 +8,21 @@ use crate::encoding::words::{Field, Words, bit, field};
 use crate::encoding::{Decoder, Encoder, Problem, dpp, require};
 use crate::{Flags, Form, Format, Generation, Inst, Target, Type};
 
-const VDST: Field = field(0, 8);
+pub(super) const VDST: Field = field(0, 8);
 /// In VOP3P, `neg_hi`, or `abs` for the mixed-precision instructions.
 const ABS: Field = field(8, 3);
 const SDST: Field = field(8, 7);
 const OP_SEL: Field = field(11, 4);
-const CLAMP: Field = bit(15);
-const SOURCES: [Field; 3] = [field(32, 9), field(41, 9), field(50, 9)];
+pub(super) const CLAMP: Field = bit(15);
+pub(super) const SOURCES: [Field; 3] = [field(32, 9), field(41, 9), field(50, 9)];
 const OMOD: Field = field(59, 2);
-const NEG: Field = field(61, 3);
+pub(super) const NEG: Field = field(61, 3);
 const PACKED_OP_SEL: Field = field(11, 3);
 /// The bits of `op_sel_hi` for sources 0 and 1, and for source 2.
 const OP_SEL_HI: [Field; 2] = [field(59, 2), bit(14)];
 
 /// The fixed bits, how many they are, and the opcode's field.
-fn layout(format: Format, target: Target) -> (u32, u32, Field) {
+pub(super) fn layout(format: Format, target: Target) -> (u32, u32, Field) {
     match (format, target.generation() >= Generation::Gfx10) {
         (Format::Vop3p, false) => (0xd380_0000, 9, field(16, 7)),
         (Format::Vop3p, true) => (0xcc00_0000, 9, field(16, 7)),
@@ -37,6 +37,9 @@ impl Encoder<'_> {
         self.words.begin(prefix, 2);
         self.words.put(opcode, self.opcode());
         self.words.put(VDST, self.vector_def()?);
+        if self.info.has(Flags::SWAPS) {
+            self.check_implied()?;
+        }
         for (index, field) in SOURCES.into_iter().enumerate() {
             let code = (index < self.info.encoded_sources()).then(|| self.long_source(index)).transpose()?;
             self.words.put_or_ignore(field, code);
@@ -81,7 +84,7 @@ impl Encoder<'_> {
         }
     }
 
-    fn packed_modifiers(&mut self) {
+    pub(super) fn packed_modifiers(&mut self) {
         let (high_signs, op_sel_hi) = if self.info.has(Flags::MIX) {
             (take(&mut self.rest.abs), take(&mut self.rest.mix_f16))
         } else {
@@ -104,6 +107,9 @@ impl Decoder {
             self.blank(format, words.get(opcode)).filter(|_| (words.dword(0) ^ prefix) >> (32 - bits) == 0)
         })?;
         let (op, info) = (inst.op, inst.op.info());
+        if op.matrix().is_some() {
+            return self.matrix(inst, words);
+        }
         let mut codes = SOURCES.map(|field| words.get(field));
         if dpp::is_marker(codes[0]) {
             inst.form = Form::Vop3Dpp;
@@ -117,11 +123,14 @@ impl Decoder {
         for (index, code) in codes.into_iter().enumerate() {
             inst.srcs[index] = self.operand(code, info.srcs[index].dwords(self.wave), words.dword(2));
         }
+        if info.has(Flags::SWAPS) {
+            (inst.defs[1], inst.srcs[1]) = (inst.srcs[0], inst.defs[0]);
+        }
         self.long_modifiers(&mut inst, words);
         Some(inst)
     }
 
-    fn long_modifiers(&self, inst: &mut Inst, words: &Words) {
+    pub(super) fn long_modifiers(&self, inst: &mut Inst, words: &Words) {
         let (info, mods) = (inst.op.info(), &mut inst.mods);
         let (neg, abs, omod) = (words.byte(NEG), words.byte(ABS), words.byte(OMOD));
         mods.clamp = words.flag(CLAMP);

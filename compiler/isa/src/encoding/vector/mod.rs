@@ -1,6 +1,7 @@
 //! The rules that every VALU encoding shares: which operands a slot takes, the constant bus, and the modifiers.
 
 mod long;
+mod matrix;
 pub(super) mod short;
 
 use super::codes::{self, FIRST_VGPR};
@@ -34,6 +35,9 @@ pub(super) fn bus_reads(operands: &[Operand]) -> usize {
 impl Encoder<'_> {
     pub(super) fn vector(&mut self) -> Result<(), Problem> {
         self.check_modifiers()?;
+        if let Some(matrix) = self.inst.op.matrix() {
+            return self.matrix(matrix);
+        }
         match (self.inst.form, self.inst.op.short(self.target)) {
             (Form::DualX | Form::DualY, _) => Err(Problem::Form),
             (Form::Native | Form::Sdwa | Form::Dpp, Some(short)) => self.short(short),

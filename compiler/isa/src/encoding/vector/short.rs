@@ -7,7 +7,7 @@ use crate::encoding::codes::{self, FIRST_VGPR};
 use crate::encoding::words::{Field, Words, bit, field};
 use crate::encoding::{Decoder, Encoder, Problem, always_literal, dpp, require};
 use crate::op::Short;
-use crate::{DppControl, DstUnused, Flags, Form, Format, Inst, Mods, Op, Operand, Sel, Type};
+use crate::{DppControl, DstUnused, Flags, Form, Format, Inst, Kind, Mods, Op, Operand, Sel, Type};
 
 const SRC0: Field = field(0, 9);
 const VSRC1: Field = field(9, 8);
@@ -86,10 +86,10 @@ impl Encoder<'_> {
         def == codes::VCC || writes_only_exec(self.inst.op, self.target)
     }
 
-    /// Checks the operands that have no field: VCC, literals, and what `v_swap_b32` writes back.
+    /// Checks the operands that have no field: VCC, literals, and what a swap writes back.
     pub(in crate::encoding) fn check_implied(&self) -> Result<(), Problem> {
         let (inst, info) = (self.inst, self.info);
-        if inst.op == Op::v_swap_b32 {
+        if info.has(Flags::SWAPS) {
             return require(inst.srcs[..2] == [inst.defs[1], inst.defs[0]], Problem::Def(1));
         }
         require(inst.defs[1] == implied(info.defs[1], self.wave), Problem::Def(1))?;
@@ -152,6 +152,11 @@ impl Encoder<'_> {
         self.words.put(SDWA_CLAMP, take(&mut self.rest.clamp));
         if short != Short::Vopc {
             require(!self.info.has(Flags::TIED) || self.rest.dst_sel == Sel::Dword, Problem::Modifier)?;
+            if matches!(self.info.kind, Kind::Convert(_)) {
+                // These have no choice of where the result goes.
+                self.words.put(SDWA_DST_SEL, Sel::Dword as u8);
+                return Ok(());
+            }
             self.words.put(SDWA_DST_SEL, take(&mut self.rest.dst_sel) as u8);
             self.words.put(SDWA_DST_UNUSED, take(&mut self.rest.dst_unused) as u8);
             self.words.put(SDWA_OMOD, take(&mut self.rest.omod) as u8);
@@ -198,7 +203,7 @@ impl Decoder {
             let code = without_half(code, code >= FIRST_VGPR && info.srcs[index].is_16_bit(), 1 << index);
             inst.srcs[index] = self.operand(code, info.srcs[index].dwords(self.wave), literal);
         }
-        if op == Op::v_swap_b32 {
+        if info.has(Flags::SWAPS) {
             (inst.defs[1], inst.srcs[1]) = (inst.srcs[0], def);
         }
     }
