@@ -34,8 +34,10 @@ pub struct KernelInfo {
     pub code_bytes: u32,
     /// Scalar registers.
     pub sgprs: u32,
-    /// Vector registers.
+    /// Vector registers, with the AGPRs where the two share a file.
     pub vgprs: u32,
+    /// Accumulation registers.
+    pub agprs: u32,
     /// Spilled scalar registers.
     pub sgpr_spills: u32,
     /// Spilled vector registers.
@@ -116,6 +118,7 @@ impl KernelInfo {
             code_bytes,
             sgprs: metadata.sgpr_count,
             vgprs: metadata.vgpr_count,
+            agprs: metadata.agpr_count.unwrap_or(0),
             sgpr_spills: metadata.sgpr_spill_count,
             vgpr_spills: metadata.vgpr_spill_count,
             occupancy: target.occupancy(usage),

@@ -27,7 +27,8 @@ pub struct Options {
 }
 
 const NAMES: &str = "wave-size, cumode, tgsplit, preload, denormals, group-size, max-group-size, max-vgprs, \
-                     whole-groups, listing, dot, print-after, time-passes, validate, cautious";
+                     registers-per-bank, min-agprs, max-agprs, min-waves, max-waves, whole-groups, listing, \
+                     dot, print-after, time-passes, validate, cautious";
 
 impl Options {
     /// Sets an option by its name on the command line, such as `wave-size` to `64`. A switch is `true` or `false`.
@@ -49,6 +50,11 @@ impl Options {
             "group-size" => kernel.group_size = Some(group_size(value).ok_or_else(|| expected("X[,Y[,Z]]"))?),
             "max-group-size" => kernel.max_group_size = number()?,
             "max-vgprs" => kernel.max_vgprs = number()?,
+            "registers-per-bank" => kernel.registers_per_bank = number()?,
+            "min-agprs" => kernel.min_agprs = number()?,
+            "max-agprs" => kernel.max_agprs = number()?,
+            "min-waves" => kernel.min_waves = number()?,
+            "max-waves" => kernel.max_waves = number()?,
             "whole-groups" => kernel.whole_groups = Some(switch()?),
             "listing" => self.listing = switch()?,
             "dot" => self.dot = switch()?,

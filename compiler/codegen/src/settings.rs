@@ -41,6 +41,11 @@ pub fn kernel_mode(function: &Function, target: Target, defaults: &KernelOptions
         options.max_group_size.or(defaults.max_group_size.filter(|_| options.group_size.is_none()));
     options.group_size = options.group_size.or(defaults.group_size);
     options.max_vgprs = options.max_vgprs.or(defaults.max_vgprs);
+    options.registers_per_bank = options.registers_per_bank.or(defaults.registers_per_bank);
+    options.min_agprs = options.min_agprs.or(defaults.min_agprs);
+    options.max_agprs = options.max_agprs.or(defaults.max_agprs);
+    options.min_waves = options.min_waves.or(defaults.min_waves);
+    options.max_waves = options.max_waves.or(defaults.max_waves);
     options.whole_groups = options.whole_groups.or(defaults.whole_groups);
     Mode::new(target, &options).map(Some).map_err(|error| Error::new(function.pos, error.to_string()))
 }

@@ -28,8 +28,18 @@ pub struct KernelOptions {
     pub group_size: Option<[u32; 3]>,
     /// The most work-items in a workgroup.
     pub max_group_size: Option<u32>,
-    /// The most VGPRs that it may use.
+    /// The most VGPRs that it may use, with its AGPRs where the two share a file.
     pub max_vgprs: Option<u32>,
+    /// The most VGPRs, and as many AGPRs again. Where the two share a file, either may take the other's part.
+    pub registers_per_bank: Option<u32>,
+    /// How much of a shared file is kept for AGPRs.
+    pub min_agprs: Option<u32>,
+    /// The most AGPRs that it may use.
+    pub max_agprs: Option<u32>,
+    /// Its registers must let a SIMD hold this many waves, or all that the target can.
+    pub min_waves: Option<u32>,
+    /// No register is saved for the sake of more waves on a SIMD than this.
+    pub max_waves: Option<u32>,
     /// Every launch has whole workgroups only.
     pub whole_groups: Option<bool>,
     /// `cumode`, `tgsplit` and `preload` are hints, which a target that lacks them ignores.

@@ -366,6 +366,9 @@ ops! {
         Fence(Fence) = "fence",
         /// Gives way to other waves for about 64 times this many cycles, at most 127.
         Sleep(u8) = "sleep",
+        /// Does nothing, but the scheduler moves across it only the kinds of instruction in this mask, which is that of
+        /// LLVM's `sched.barrier`.
+        SchedulingBarrier(u16) = "scheduling_barrier",
         /// The `i32` that the target's `s_getreg_b32` reads with this operand, as it is just then.
         HardwareRegister(u16) = "hardware_register",
 
@@ -458,7 +461,7 @@ impl Op {
         match self {
             Op::Load(access) | Op::BufferLoad(access) => !access.is_plain(),
             Op::Fence(_) | Op::Barrier | Op::Trap | Op::EndWave | Op::GwsInit => true,
-            Op::Sleep(_) | Op::Clock | Op::HardwareRegister(_) => true,
+            Op::Sleep(_) | Op::SchedulingBarrier(_) | Op::Clock | Op::HardwareRegister(_) => true,
             _ => self.writes_memory(),
         }
     }

@@ -168,7 +168,7 @@ pub(crate) fn signature(op: Op) -> Signature {
         ImageLoad => (Class::Texel, &[IMAGE, I32, I32, I32], Stated),
         ImageStore => (Class::Texel, &[IMAGE, I32, I32, I32, Main], VOID),
 
-        Barrier | Trap | EndWave | Fence(_) | Sleep(_) => (Class::Any, &[], VOID),
+        Barrier | Trap | EndWave | Fence(_) | Sleep(_) | SchedulingBarrier(_) => (Class::Any, &[], VOID),
         GwsInit => (Class::Any, &[I32], VOID),
         Clock => (Class::Any, &[], Like(Fixed(Type::I64))),
         HardwareRegister(_) => (Class::Any, &[], Like(I32)),

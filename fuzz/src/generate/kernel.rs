@@ -83,6 +83,8 @@ impl Generator {
             (40, format!("max_group_size({})", self.pick(&[128, 256]))),
             (50 * u32::from(is_whole), "whole_groups".to_owned()),
             (25, format!("max_vgprs({})", self.pick(&[16, 20, 24, 32]))),
+            (15, format!("registers_per_bank({}) min_agprs({})", self.pick(&[16, 20, 24]), self.pick(&[8, 16, 24]))),
+            (5, format!("min_waves({})", self.pick(&[2, 8, 10]))),
             (8 * u32::from(!has_float_atomics), "flush_denormals".to_owned()),
             (12 * u32::from(!has_float_atomics), singles),
             (12 * u32::from(!has_float_atomics), others),

@@ -109,6 +109,8 @@ typedef struct AmdcKernelInfo {
   uint32_t code_bytes;
   // The waves that one SIMD can hold.
   uint32_t occupancy;
+  // Accumulation registers. Where they share a file with the vector registers, `vgprs` counts them too.
+  uint32_t agprs;
 } AmdcKernelInfo;
 
 // A kernel's explicit parameter. Later versions may add fields at the end.

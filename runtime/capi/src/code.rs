@@ -68,6 +68,8 @@ pub struct AmdcKernelInfo {
     pub code_bytes: u32,
     /// The waves that one SIMD can hold.
     pub occupancy: u32,
+    /// Accumulation registers. Where they share a file with the vector registers, `vgprs` counts them too.
+    pub agprs: u32,
 }
 
 /// A parameter that takes a value.
@@ -135,6 +137,7 @@ fn describe(kernel: &KernelInfo, strings: &mut Strings) -> (AmdcKernelInfo, Vec<
         scratch_bytes: kernel.scratch_bytes,
         code_bytes: kernel.code_bytes,
         occupancy: kernel.occupancy,
+        agprs: kernel.agprs,
     };
     let parameters = kernel.arguments.iter().map(|argument| AmdcParameterInfo {
         name: strings.keep(&argument.name),

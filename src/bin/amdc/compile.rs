@@ -146,11 +146,22 @@ impl Compile {
 }
 
 fn statistics(code: &CodeObject) -> String {
-    let head =
-        ["kernel", "wave", "sgprs", "vgprs", "sgpr spills", "vgpr spills", "scratch", "lds", "code", "occupancy"];
+    let head = [
+        "kernel",
+        "wave",
+        "sgprs",
+        "vgprs",
+        "agprs",
+        "sgpr spills",
+        "vgpr spills",
+        "scratch",
+        "lds",
+        "code",
+        "occupancy",
+    ];
     let rows = code.kernels().iter().map(|kernel| {
-        let [wave, sgprs, vgprs, sgpr_spills, vgpr_spills] =
-            [kernel.wave_size, kernel.sgprs, kernel.vgprs, kernel.sgpr_spills, kernel.vgpr_spills]
+        let [wave, sgprs, vgprs, agprs, sgpr_spills, vgpr_spills] =
+            [kernel.wave_size, kernel.sgprs, kernel.vgprs, kernel.agprs, kernel.sgpr_spills, kernel.vgpr_spills]
                 .map(|n| n.to_string());
         let [scratch, lds, size] =
             [kernel.scratch_bytes, kernel.local_bytes, kernel.code_bytes].map(|n| format!("{n} B"));
@@ -161,6 +172,7 @@ fn statistics(code: &CodeObject) -> String {
             wave,
             sgprs,
             vgprs,
+            agprs,
             sgpr_spills,
             vgpr_spills,
             scratch,

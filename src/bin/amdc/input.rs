@@ -50,6 +50,21 @@ pub struct KernelFlags {
     /// The most VGPRs to use; what does not fit is spilled
     #[arg(long, value_name = "N")]
     max_vgprs: Option<String>,
+    /// The most VGPRs, and as many AGPRs again
+    #[arg(long, value_name = "N")]
+    registers_per_bank: Option<String>,
+    /// How much of a shared register file is kept for AGPRs
+    #[arg(long, value_name = "N")]
+    min_agprs: Option<String>,
+    /// The most AGPRs to use
+    #[arg(long, value_name = "N")]
+    max_agprs: Option<String>,
+    /// Use few enough registers for a SIMD to hold this many waves
+    #[arg(long, value_name = "N")]
+    min_waves: Option<String>,
+    /// Save no registers for the sake of more waves on a SIMD than this
+    #[arg(long, value_name = "N")]
+    max_waves: Option<String>,
     /// Promise that every launch has whole workgroups only
     #[arg(long)]
     whole_groups: bool,
@@ -68,6 +83,11 @@ impl KernelFlags {
             ("group-size", self.group_size.as_deref()),
             ("max-group-size", self.max_group_size.as_deref()),
             ("max-vgprs", self.max_vgprs.as_deref()),
+            ("registers-per-bank", self.registers_per_bank.as_deref()),
+            ("min-agprs", self.min_agprs.as_deref()),
+            ("max-agprs", self.max_agprs.as_deref()),
+            ("min-waves", self.min_waves.as_deref()),
+            ("max-waves", self.max_waves.as_deref()),
             ("whole-groups", switch(self.whole_groups)),
         ];
         let mut options = Options::default();

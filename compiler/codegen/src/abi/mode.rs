@@ -34,6 +34,10 @@ pub struct Mode {
     pub max_vgprs: u32,
     /// The most AGPRs that it may name beside all of those, within the same limits.
     pub max_agprs: u32,
+    /// The waves that a SIMD must be able to hold.
+    pub min_waves: u32,
+    /// Beyond this many, more waves on a SIMD are worth nothing.
+    pub max_waves: u32,
 }
 
 /// An option that cannot be met.
@@ -57,6 +61,25 @@ pub enum ModeError {
     /// The VGPR budget is too small.
     #[error("a kernel needs a budget of at least {MIN_VGPRS} VGPRs, not {0}")]
     Vgprs(u32),
+}
+
+/// The most VGPRs and AGPRs of a wave that may have `share` registers of a file.
+fn register_budgets(target: Target, share: u32, options: &KernelOptions) -> Result<(u32, u32), ModeError> {
+    let banks = 1 + u32::from(target.has_unified_agprs());
+    let per_bank = options.registers_per_bank.map(|count| count.saturating_mul(banks));
+    let budget = options.max_vgprs.into_iter().chain(per_bank).min().unwrap_or(u32::MAX);
+    if budget < MIN_VGPRS {
+        return Err(ModeError::Vgprs(budget));
+    }
+    let (share, most) = (share.min(budget), Target::ADDRESSABLE_VGPRS);
+    let (vgprs, agprs) = if target.has_unified_agprs() {
+        let kept = options.min_agprs.unwrap_or(0).min(most).min(share - MIN_VGPRS);
+        let vgprs = if kept == 0 { share } else { (share - kept) / AGPR_ALIGN * AGPR_ALIGN }.min(most);
+        (vgprs, share.saturating_sub(vgprs.next_multiple_of(AGPR_ALIGN)))
+    } else {
+        (share.min(most), if target.has_agprs() { share } else { 0 })
+    };
+    Ok((vgprs, agprs.min(most).min(options.max_agprs.unwrap_or(most))))
 }
 
 impl Mode {
@@ -88,18 +111,11 @@ impl Mode {
             max_group_size = within(size.into_iter().map(u64::from).fold(1, u64::saturating_mul), max_group_size)?;
         }
 
-        let budget = options.max_vgprs.unwrap_or(u32::MAX);
-        if budget < MIN_VGPRS {
-            return Err(ModeError::Vgprs(budget));
-        }
         let simds = if cumode { Target::SIMDS / 2 } else { Target::SIMDS };
-        let share = target.vgpr_share(max_group_size.div_ceil(lanes).div_ceil(simds), wave).min(budget);
-        let mut max_vgprs = share.min(Target::ADDRESSABLE_VGPRS);
-        let max_agprs = match target.has_agprs() {
-            true if target.has_unified_agprs() => share.saturating_sub(max_vgprs.next_multiple_of(AGPR_ALIGN)),
-            true => max_vgprs,
-            false => 0,
-        };
+        let resident = max_group_size.div_ceil(lanes).div_ceil(simds);
+        let min_waves = options.min_waves.unwrap_or(1).min(target.max_waves()).max(resident);
+        let max_waves = options.max_waves.unwrap_or(u32::MAX).min(target.max_waves()).max(min_waves);
+        let (mut max_vgprs, max_agprs) = register_budgets(target, target.vgpr_share(min_waves, wave), options)?;
         // One more must fit after the last: see `finish::registers`.
         if target.has_shift64_bug() && max_vgprs.is_multiple_of(8) {
             max_vgprs -= 1;
@@ -116,12 +132,15 @@ impl Mode {
             whole_groups: options.whole_groups == Some(true),
             max_vgprs,
             max_agprs,
+            min_waves,
+            max_waves,
         })
     }
 
     /// The most SGPRs that allocation may hand out. The two after them are kept for long branches.
     pub fn max_sgprs(&self) -> u32 {
-        self.target.addressable_sgprs() - 2
+        let for_waves = self.target.max_sgprs(self.min_waves) - self.target.extra_sgprs(true, true);
+        self.target.addressable_sgprs().min(for_waves) - 2
     }
 
     /// Whether a workgroup may spread over both compute units of a workgroup processor.

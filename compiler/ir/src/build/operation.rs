@@ -38,6 +38,8 @@ macro_rules! operations {
             Fence(Ordering, Scope),
             /// `sleep`.
             Sleep(u8),
+            /// `scheduling_barrier`.
+            SchedulingBarrier(u16),
             /// `buffer_atomic`. It needs [`Attributes::atomic`].
             BufferAtomic(Combine),
             /// `buffer_cmpxchg`. It needs [`Attributes::atomic`].
@@ -63,6 +65,7 @@ macro_rules! operations {
                     Op::BufferStore => crate::Op::BufferStore(access),
                     Op::Fence(ordering, scope) => crate::Op::Fence(Fence::new(Sync::new(ordering.inner(), scope.inner()))),
                     Op::Sleep(time) => crate::Op::Sleep(time),
+                    Op::SchedulingBarrier(mask) => crate::Op::SchedulingBarrier(mask),
                     Op::BufferAtomic(combine) => crate::Op::BufferAtomic(Rmw { combine: combine.inner(), access }),
                     Op::BufferCmpxchg => crate::Op::BufferCmpxchg(access),
                     Op::HardwareRegister(operand) => crate::Op::HardwareRegister(operand),

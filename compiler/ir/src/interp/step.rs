@@ -22,6 +22,7 @@ impl Runner<'_, '_, '_> {
         match node.op {
             Trap => return Err(self.fault(self.first_lane(), "reached `trap`")),
             Fence(_) | GwsInit => {}
+            SchedulingBarrier(_) => {}
             Sleep(_) => self.machine.polled = true,
             HardwareRegister(field) => {
                 let outcome = hardware_register(field, self.machine.launch.float_mode);

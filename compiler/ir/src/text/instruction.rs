@@ -54,6 +54,7 @@ mnemonics! {
     "hardware_register" => Mnemonic::Op(Op::HardwareRegister(0)),
     "fence" => Mnemonic::Op(Op::Fence(Fence::new(Sync::new(Ordering::SeqCst, Scope::System)))),
     "sleep" => Mnemonic::Op(Op::Sleep(0)),
+    "scheduling_barrier" => Mnemonic::Op(Op::SchedulingBarrier(0)),
     "local_id" => Mnemonic::Op(Op::LocalId(Dim::X)),
     "group_id" => Mnemonic::Op(Op::GroupId(Dim::X)),
     "global_id" => Mnemonic::Op(Op::GlobalId(Dim::X)),
@@ -193,6 +194,7 @@ impl Parser<'_, '_> {
             Op::GroupSize(_) => Op::GroupSize(dim(self)?),
             Op::GroupCount(_) => Op::GroupCount(dim(self)?),
             Op::GridSize(_) => Op::GridSize(dim(self)?),
+            Op::SchedulingBarrier(_) => Op::SchedulingBarrier(self.nested(Self::integer)?),
             Op::Sleep(_) => Op::Sleep(self.nested(Self::integer)?),
             Op::HardwareRegister(_) => Op::HardwareRegister(self.nested(Self::integer)?),
             Op::Fence(_) => {

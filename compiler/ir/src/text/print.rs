@@ -352,6 +352,7 @@ pub(crate) fn keywords(op: Op) -> String {
             format!(" {dim}")
         }
         Sleep(time) => format!(" {time}"),
+        SchedulingBarrier(mask) => format!(" {mask:#x}"),
         Fence(fence) => {
             sync_words(fence.sync)
                 + [[" none", " local"], [" global", ""]][usize::from(fence.global)][usize::from(fence.local)]
@@ -382,6 +383,11 @@ fn options(kernel: &Kernel) -> String {
         ("group_size", options.group_size.map(|size| format!("({})", joined(size)))),
         ("max_group_size", number(options.max_group_size)),
         ("max_vgprs", number(options.max_vgprs)),
+        ("registers_per_bank", number(options.registers_per_bank)),
+        ("min_agprs", number(options.min_agprs)),
+        ("max_agprs", number(options.max_agprs)),
+        ("min_waves", number(options.min_waves)),
+        ("max_waves", number(options.max_waves)),
         ("preload", number(options.preload)),
         ("cumode", switch(options.cumode)),
         ("tgsplit", switch(options.tgsplit)),

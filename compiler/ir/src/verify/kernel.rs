@@ -51,6 +51,12 @@ fn check_options(options: &KernelOptions) -> Checked<()> {
         Err("`group_size` is above `max_group_size`".into())
     } else if options.max_vgprs == Some(0) {
         Err("`max_vgprs` must not be 0".into())
+    } else if [options.min_waves, options.max_waves].contains(&Some(0)) {
+        Err("a SIMD holds at least one wave".into())
+    } else if options.min_waves.zip(options.max_waves).is_some_and(|(least, most)| least > most) {
+        Err("`min_waves` is above `max_waves`".into())
+    } else if options.min_agprs.zip(options.max_agprs).is_some_and(|(least, most)| least > most) {
+        Err("`min_agprs` is above `max_agprs`".into())
     } else {
         Ok(())
     }

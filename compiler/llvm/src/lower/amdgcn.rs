@@ -56,6 +56,9 @@ impl Builder {
             (b"s.waitcnt" | b"s.wait.loadcnt" | b"s.wait.storecnt" | b"s.wait.dscnt" | b"s.wait.kmcnt", [_]) => {
                 return Some(self.fence(Scope::Agent));
             }
+            (b"sched.barrier", &[mask]) => {
+                (Op::SchedulingBarrier(self.function.as_const(mask)? as u16), Type::VOID, &[])
+            }
             (b"s.sleep", &[time]) => (Op::Sleep(self.function.as_const(time)? as u8 & 127), Type::VOID, &[]),
             (b"s.memtime" | b"s.memrealtime", []) => (Op::Clock, Type::I64, &[]),
             (b"s.sendmsg.rtn", &[message]) if is(message, GET_REALTIME) => {

@@ -2,9 +2,9 @@
 //!
 //! Two kinds are open, and LLVM itself ignores what it does not know of them: attributes in quotes, and metadata. Of
 //! these, `attributes` and `metadata` honour or refuse each one that binds a code generator for AMDGPU. The others are
-//! promises (`!range`, `!tbaa`, `!noalias`, `"no-nans-fp-math"`, most `"amdgpu-no-*"`), tuning (`"amdgpu-waves-per-eu"`,
-//! `"amdgpu-num-sgpr"`, `"amdgpu-agpr-alloc"`), debug information, or for hardware that no target of ours has
-//! (`"amdgpu-cluster-dims"`). So is the flag `samesign` a promise.
+//! promises (`!range`, `!tbaa`, `!noalias`, `"no-nans-fp-math"`, most `"amdgpu-no-*"`), tuning (`"amdgpu-num-sgpr"`),
+//! debug information, or for hardware that no target of ours has (`"amdgpu-cluster-dims"`). So is the flag `samesign` a
+//! promise.
 
 /// An attribute of a parameter, an argument or a result.
 #[rustfmt::skip]
@@ -70,7 +70,7 @@ pub(super) fn is_hint(name: &[u8]) -> bool {
             b"lifetime.start" | b"lifetime.end" | b"invariant.start" | b"invariant.end" | b"assume" | b"donothing"
             | b"experimental.noalias.scope.decl" | b"sideeffect" | b"fake.use" | b"var.annotation" | b"pseudoprobe"
             | b"codeview.annotation" | b"prefetch" | b"amdgcn.s.prefetch.data" | b"amdgcn.s.buffer.prefetch.data"
-            | b"amdgcn.sched.barrier" | b"amdgcn.sched.group.barrier" | b"amdgcn.iglp.opt" | b"amdgcn.s.setprio"
+            | b"amdgcn.sched.group.barrier" | b"amdgcn.iglp.opt" | b"amdgcn.s.setprio"
             | b"amdgcn.s.nop" | b"amdgcn.s.incperflevel" | b"amdgcn.s.decperflevel" | b"amdgcn.s.ttracedata"
             | b"amdgcn.s.ttracedata.imm" | b"amdgcn.unreachable"
             // A breakpoint, which does nothing unless a debugger is attached.

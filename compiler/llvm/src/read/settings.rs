@@ -50,13 +50,30 @@ impl<'a> Settings<'a> {
         let items = || value.split(|&byte| byte == b',').map(<[u8]>::trim_ascii);
         let number = |item: Option<&[u8]>| u32::try_from(decimal(item?)?).ok();
         let last_number = || number(items().next_back()).map(|n| (n > 0).then_some(n)).ok_or("it needs a number");
+        let range = || {
+            let bound = |item| number(Some(item)).ok_or("it needs one or two numbers");
+            Ok((bound(items().next().unwrap_or_default())?, items().nth(1).map(bound).transpose()?))
+        };
         let flushing = || denormals(items().next().unwrap_or_default(), items().nth(1)).map(Some);
         let (on, none) = (Some(value != b"false"), number(items().next()) == Some(0));
         match key {
             b"target-cpu" => self.gpu = Some(value).filter(|gpu| !gpu.is_empty() && !gpu.starts_with(b"generic")),
             b"target-features" => items().for_each(|feature| self.set_feature(feature)),
             b"amdgpu-flat-work-group-size" => self.options.max_group_size = last_number()?,
-            b"amdgpu-num-vgpr" => self.options.max_vgprs = last_number()?,
+            b"amdgpu-num-vgpr" => self.options.registers_per_bank = last_number()?,
+            b"amdgpu-waves-per-eu" => {
+                // As in LLVM, a range that is empty or starts at 0 asks for nothing.
+                let (least, most) = range()?;
+                let is_valid = least > 0 && most.is_none_or(|most| most == 0 || least <= most);
+                self.options.min_waves = is_valid.then_some(least);
+                self.options.max_waves = most.filter(|&most| is_valid && most > 0);
+            }
+            b"amdgpu-agpr-alloc" => {
+                let (least, most) = range()?;
+                let least = (least > 0 && least < u32::MAX).then_some(least);
+                (self.options.min_agprs, self.options.max_agprs) =
+                    (least, most.map(|most| most.max(least.unwrap_or(0))));
+            }
             b"uniform-work-group-size" => self.options.whole_groups = on,
             b"denormal-fp-math" => self.flushing = flushing()?,
             b"denormal-fp-math-f32" => self.flushing_f32 = flushing()?,
@@ -96,7 +113,8 @@ impl<'a> Settings<'a> {
         }
         take!(gpu, sramecc, xnack, flushing, flushing_f32, ieee, dx10_clamp, unsafe_atomics);
         take!(options.wave_size, options.cumode, options.tgsplit);
-        take!(options.max_group_size, options.max_vgprs, options.whole_groups);
+        take!(options.max_group_size, options.registers_per_bank, options.whole_groups);
+        take!(options.min_waves, options.max_waves, options.min_agprs, options.max_agprs);
         self.unread |= other.unread;
     }
 

@@ -201,6 +201,9 @@ impl Writer<'_, '_> {
             (Op::Vector, _) => self.vector(args),
             (Op::Extract, [vector, index]) => self.emit(ty, format!("extractelement {vector}, {index}")),
             (Op::Insert, [vector, lane, index]) => self.emit(ty, format!("insertelement {vector}, {lane}, {index}")),
+            (Op::SchedulingBarrier(mask), _) => {
+                self.intrinsic("amdgcn.sched.barrier", &[], ty, &[Term::i32(mask.into())])
+            }
             (Op::Sleep(time), _) => self.intrinsic("amdgcn.s.sleep", &[], ty, &[Term::i32(time.into())]),
             (Op::GwsInit, [count]) => self.intrinsic("amdgcn.ds.gws.init", &[], ty, &[count.clone(), Term::i32(0)]),
             (op, []) if !matches!(op, Op::Fence(_)) => self.launch_value(op),

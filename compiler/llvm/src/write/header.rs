@@ -124,11 +124,19 @@ impl Unit<'_> {
         // The attribute for all types would count for `f32` too.
         let states_f32 =
             options.flush_denormals.is_some() || options.f32_denormals.or(options.f16_f64_denormals).is_some();
+        // Where AGPRs share the file, LLVM allows twice what its attribute says.
+        let banks = if ["gfx90a", "gfx94", "gfx95"].iter().any(|name| self.gpu.starts_with(name)) { 2 } else { 1 };
+        let per_bank = options.max_vgprs.map(|count| count / banks).into_iter().chain(options.registers_per_bank).min();
+        let range = |least: Option<u32>, default: u32, most: Option<u32>| {
+            most.map(|most| format!("{},{most}", least.unwrap_or(default))).or(least.map(|least| least.to_string()))
+        };
         let attributes = [
             ("target-cpu", Some(self.gpu.to_owned())),
             ("target-features", Some(features.join(","))),
             ("amdgpu-flat-work-group-size", group_size),
-            ("amdgpu-num-vgpr", options.max_vgprs.map(|count| count.to_string())),
+            ("amdgpu-num-vgpr", per_bank.map(|count| count.to_string())),
+            ("amdgpu-waves-per-eu", range(options.min_waves, 1, options.max_waves)),
+            ("amdgpu-agpr-alloc", range(options.min_agprs, 0, options.max_agprs)),
             ("denormal-fp-math", options.f16_f64_denormals.map(denormals)),
             ("denormal-fp-math-f32", states_f32.then(|| denormals(FloatMode::default().with(options).f32))),
             ("uniform-work-group-size", options.whole_groups.map(|whole| whole.to_string())),

@@ -33,7 +33,7 @@ fn attributes_become_options() {
     assert_eq!(read(text).target.as_deref(), Some("gfx90a:sramecc+:xnack-"));
     let Kernel { options, parameters, .. } = kernel(text);
     assert_eq!((options.group_size, options.max_group_size), (Some([64, 2, 1]), Some(256)));
-    assert_eq!((options.max_vgprs, options.preload), (Some(48), Some(1)));
+    assert_eq!((options.registers_per_bank, options.preload), (Some(48), Some(1)));
     assert_eq!([options.flush_denormals, options.tgsplit, options.whole_groups], [Some(true); 3]);
     assert!(parameters[0].noalias && parameters[0].readonly && parameters[0].align == Some(16));
     assert_eq!([&parameters[0].name, &parameters[1].name], ["a \"b\"", "picture"]);

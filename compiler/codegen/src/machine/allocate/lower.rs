@@ -138,6 +138,7 @@ fn lower_inst(kernel: &Kernel, inst: InstRef, mode: &Mode, items: &mut Vec<Item>
             }
         }
         (Kind::Fence(fence), _) => items.push(Item::Fence(fence)),
+        (Kind::SchedulingBarrier(_), _) => {}
         (Kind::Barrier, _) => items.push(Item::Barrier),
         (Kind::DataAddress(offset), isa::Operand::Sgpr(sgpr, _)) => items.push(Item::DataAddress { sgpr, offset }),
         (Kind::Trap, _) => items.push(Item::Trap { queue: srcs[0] }),

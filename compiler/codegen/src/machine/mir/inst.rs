@@ -12,6 +12,8 @@ pub enum Kind {
     Op(Op),
     Fence(Fence),
     Barrier,
+    /// No instruction. Only the kinds in this mask of LLVM's `sched.barrier` are moved across it.
+    SchedulingBarrier(u16),
     /// Puts the address of this byte of the module's constant data in an SGPR pair. Clobbers SCC.
     DataAddress(u32),
     /// Sets global-wave-sync resource 0 to a VGPR. Clobbers M0 and SCC.
@@ -151,7 +153,7 @@ pub(super) fn changes_state(kind: Kind, defs: &[Operand], srcs: &[Operand]) -> b
                 || defs.iter().any(is_special)
                 || matches!(srcs, [Operand::WaveTemp(_), ..])
         }
-        Kind::Fence(_) | Kind::Barrier | Kind::GwsInit | Kind::Trap => true,
+        Kind::Fence(_) | Kind::Barrier | Kind::SchedulingBarrier(_) | Kind::GwsInit | Kind::Trap => true,
         Kind::DataAddress(_) | Kind::Spill | Kind::Reload | Kind::Undefined(_) => false,
     }
 }

@@ -17,6 +17,7 @@ impl Selector<'_> {
             |op, defs: &[_], imm| Draft { mods: Mods { imm, ..Mods::default() }, ..Draft::new(op, defs, &[]) };
         let inst = match node.op {
             ir::Op::Fence(fence) => Draft::of_kind(Kind::Fence(fence), &[], &[]),
+            ir::Op::SchedulingBarrier(mask) => Draft::of_kind(Kind::SchedulingBarrier(mask), &[], &[]),
             ir::Op::Sleep(time) => with_imm(Op::s_sleep, &[], time.into()),
             ir::Op::Trap if self.e.target.trap_needs_queue() => {
                 let queue = [0, 4].map(|half| self.hidden_dword(Hidden::QueuePtr.offset() + half));

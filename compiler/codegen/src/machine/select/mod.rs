@@ -139,9 +139,8 @@ impl Selector<'_> {
             Load(_) | Store(_) | Atomic(_) | Cmpxchg(_) | BufferLoad(_) | BufferStore(_) | BufferAtomic(_)
             | BufferCmpxchg(_) => self.select_access(value, node)?,
             SpaceCast | MakeBuffer | ImageLoad | ImageStore => self.select_resource(node)?,
-            Fence(_) | Barrier | Trap | EndWave | Sleep(_) | GwsInit | Clock | HardwareRegister(_) => {
-                self.select_effect(node)?
-            }
+            Fence(_) | Barrier | Trap | EndWave | Sleep(_) | SchedulingBarrier(_) | GwsInit | Clock
+            | HardwareRegister(_) => self.select_effect(node)?,
             LocalId(_) | GroupId(_) | WaveId | KernargPtr | HiddenArgsPtr | DispatchPtr => self.select_input(node),
             LaneId | Ballot | BroadcastFirst | Broadcast | Shuffle | Reduce(_) | Scan(_) => self.select_wave(node)?,
             _ => self.select_float(node)?,
