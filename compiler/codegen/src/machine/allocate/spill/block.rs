@@ -292,6 +292,8 @@ impl Spiller<'_> {
 
     /// Moves each reload up, as far as registers are free and its slots have been stored. Reloads keep their order.
     fn issue_early(&mut self, units: &mut [Unit]) {
+        // A file that is full to the last register leaves tuples no place but by moving others aside.
+        let room = self.limit - self.policy.slack / 4;
         let (mut stored_at, mut earliest) = (FxHashMap::<u32, usize>::default(), 0);
         for at in 0..units.len() {
             for inst in units[at].stores.iter().map(|&id| self.kernel.inst(id)) {
@@ -306,7 +308,7 @@ impl Spiller<'_> {
                 if let Operand::Slot(first) = inst.src(0) {
                     let stored = (first..).take(width).filter_map(|slot| stored_at.get(&slot).copied());
                     earliest = stored.fold(earliest, usize::max).max(at.saturating_sub(self.policy.lead));
-                    while to > earliest && units[to - 1].demand + width <= self.limit {
+                    while to > earliest && units[to - 1].demand + width <= room {
                         to -= 1;
                         units[to].demand += width;
                     }
