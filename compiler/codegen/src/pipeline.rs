@@ -13,9 +13,11 @@ use crate::machine::emit::{self, ModuleWriter};
 use crate::machine::finish::{Finished, Finisher};
 use crate::machine::mir::{DeadCode, Kernel};
 use crate::machine::schedule::Scheduler;
-use crate::machine::select::{ConstantData, Job, Regions, Selection};
+use crate::machine::select::{ConstantData, Job, Selection};
 use crate::machine::{combine, mask, physical};
-use crate::middle::simplify::{Simplified, Spares, simplify};
+use crate::middle::analysis::{Regions, Simplified};
+use crate::middle::rewrite::Pool;
+use crate::middle::simplify::simplify;
 use crate::middle::specialise::specialise;
 use crate::middle::{dot, shape};
 use crate::observe::{Observer, Pass};
@@ -63,7 +65,7 @@ pub struct Output {
 /// The passes, with the memory that they reuse from kernel to kernel.
 #[derive(Default)]
 pub struct Compiler {
-    spares: Spares,
+    pool: Pool,
     kernel: Kernel,
     selection: Selection,
     dead_code: DeadCode,
@@ -122,12 +124,12 @@ impl Compiler {
     }
 
     fn compile_kernel(&mut self, unit: &mut Unit, id: FuncId, mode: &Mode) -> Result<()> {
-        let Compiler { spares, kernel, selection, dead_code, scheduler, allocator, finisher } = self;
+        let Compiler { pool, kernel, selection, dead_code, scheduler, allocator, finisher } = self;
         let Unit { module, data, observer, .. } = unit;
 
-        let specialised = specialise(module, id, mode, spares)?;
+        let specialised = specialise(module, id, mode, pool)?;
         observer.after(Pass::Specialise, &specialised.function);
-        let (Simplified { mut function, facts }, cfg) = simplify(specialised, module, mode, spares)?;
+        let (Simplified { mut function, facts }, cfg) = simplify(specialised, module, mode, pool)?;
         observer.after(Pass::Simplify, &function);
         let regions = Regions::new(&function, &facts);
         let mut shape = shape::shape(&mut function, &cfg, &regions, mode);
@@ -155,7 +157,7 @@ impl Compiler {
         for emitter in std::iter::once(&mut unit.object).chain(&mut unit.listing) {
             emitter.add(&function, &physical, finished).map_err(|error| Error::new(function.pos, error.to_string()))?;
         }
-        spares.recycle(Simplified { function, facts });
+        pool.recycle(Simplified { function, facts });
         observer.after(Pass::Emit, &"");
         Ok(())
     }

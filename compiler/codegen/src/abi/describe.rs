@@ -7,8 +7,7 @@ use amdc_isa::code_object::{
 use amdc_isa::{Generation, Target, WaveSize};
 
 use super::mode::AGPR_ALIGN;
-use super::{Inputs, services};
-use crate::machine::physical::Kernel;
+use super::{Inputs, Mode, Needs, services};
 
 /// The registers that a kernel's code names or is started with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -45,14 +44,27 @@ impl Registers {
     }
 }
 
+/// The memory that a kernel's code takes.
+#[derive(Clone, Copy, Debug)]
+pub struct Footprint {
+    /// LDS for each workgroup, without what the launch adds.
+    pub lds_bytes: u32,
+    /// Scratch for each work-item, spills included.
+    pub scratch_bytes: u32,
+    /// How many SGPRs it spills.
+    pub sgpr_spills: u32,
+    /// How many VGPRs it spills.
+    pub vgpr_spills: u32,
+}
+
 /// The descriptor of a kernel with this metadata and this many bytes of code.
 pub fn descriptor(
-    kernel: &Kernel,
+    mode: &Mode,
+    needs: &Needs,
     metadata: &KernelMetadata,
     registers: Registers,
     code_bytes: u32,
 ) -> KernelDescriptor {
-    let Kernel { mode, needs, .. } = kernel;
     let inputs = Inputs::new(mode, needs);
     let most_prefetched = if mode.target.generation() >= Generation::Gfx12 { 255 } else { 63 };
     // Bits that the target lacks are left out when the descriptor is written.
@@ -97,8 +109,13 @@ pub fn denormal_mode(denormals: Denormals) -> DenormalMode {
 /// The metadata of the kernel that was compiled from `function`.
 ///
 /// The kernarg segment ends on a dword, or after the whole block of hidden arguments if any is used.
-pub fn metadata(function: &Function, kernel: &Kernel, registers: Registers) -> KernelMetadata {
-    let Kernel { mode, needs, .. } = kernel;
+pub fn metadata(
+    function: &Function,
+    mode: &Mode,
+    needs: &Needs,
+    footprint: Footprint,
+    registers: Registers,
+) -> KernelMetadata {
     let parameters = function.kernel.iter().flat_map(|kernel| &kernel.parameters);
     let explicit = parameters.zip(function.params()).zip(function.argument_places());
     let explicit = explicit.map(|((parameter, &value), place)| argument(parameter, function.ty(value).space(), place));
@@ -120,14 +137,14 @@ pub fn metadata(function: &Function, kernel: &Kernel, registers: Registers) -> K
         arguments,
         kernarg_segment_size: size,
         kernarg_segment_align: function.argument_places().map(|place| place.align).fold(least_align, u32::max),
-        group_segment_size: kernel.lds_bytes,
-        private_segment_size: kernel.scratch_bytes,
+        group_segment_size: footprint.lds_bytes,
+        private_segment_size: footprint.scratch_bytes,
         wavefront_size: mode.wave.lanes(),
         sgpr_count: registers.all_sgprs(mode.target),
         vgpr_count: registers.all_vgprs(mode.target),
         agpr_count: mode.target.has_agprs().then_some(registers.agprs),
-        sgpr_spill_count: kernel.sgpr_spills,
-        vgpr_spill_count: kernel.vgpr_spills,
+        sgpr_spill_count: footprint.sgpr_spills,
+        vgpr_spill_count: footprint.vgpr_spills,
         max_workgroup_size: mode.max_group_size,
         required_workgroup_size: mode.group_size,
         uniform_workgroup_size: mode.whole_groups,

@@ -6,6 +6,6 @@ mod inputs;
 mod mode;
 mod services;
 
-pub use describe::{Registers, denormal_mode, descriptor, metadata};
+pub use describe::{Footprint, Registers, denormal_mode, descriptor, metadata};
 pub use inputs::{HiddenSet, Input, Inputs, Needs, Place};
 pub use mode::{Mode, ModeError};

@@ -6,8 +6,7 @@ use petgraph::dot::Dot;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
-use crate::machine::mir::Block;
-use crate::middle::shape::Shape;
+use crate::middle::shape::{Block, Shape};
 
 /// One graph, whose blocks have the names that printing the function after `shape` gives them.
 #[inline(never)]

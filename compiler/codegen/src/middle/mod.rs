@@ -1,7 +1,17 @@
 //! The passes that work on IR: [`specialise`], [`simplify`] and [`shape`], in this order.
+//!
+//! The first two stand on layers that each use only those before them: [`analysis`], [`edit`], the [`rewrite`] core,
+//! [`expand`] and the [`rules`].
 
+pub mod analysis;
 pub mod dot;
-pub mod expand;
+mod edit;
+mod expand;
+pub mod rewrite;
+mod rules;
 pub mod shape;
 pub mod simplify;
 pub mod specialise;
+
+#[cfg(test)]
+mod tests;

@@ -85,9 +85,11 @@ impl ModuleWriter {
         let (start, first_reference) = (self.text.len(), self.data_references.len());
         self.encode(&finished.lines, kernel.mode.wave).map_err(Box::new)?;
         let code = start..self.text.len();
-        let metadata = abi::metadata(function, kernel, finished.registers);
+        let &Kernel { ref mode, ref needs, lds_bytes, scratch_bytes, sgpr_spills, vgpr_spills, .. } = kernel;
+        let footprint = abi::Footprint { lds_bytes, scratch_bytes, sgpr_spills, vgpr_spills };
+        let metadata = abi::metadata(function, mode, needs, footprint, finished.registers);
         let image = KernelImage {
-            descriptor: abi::descriptor(kernel, &metadata, finished.registers, code.len() as u32),
+            descriptor: abi::descriptor(mode, needs, &metadata, finished.registers, code.len() as u32),
             metadata,
             code,
         };

@@ -39,7 +39,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub const ANYWHERE: u16 = 0;
+    pub const ANYWHERE: u16 = crate::middle::analysis::ANYWHERE;
 
     /// Whether a write through one may change what the other sees.
     pub fn may_overlap(self, other: Memory) -> bool {

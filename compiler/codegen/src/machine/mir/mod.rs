@@ -23,6 +23,7 @@ use amdc_ir::{Dim, Pos};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
+pub use crate::middle::shape::Block;
 pub use dead_code::DeadCode;
 pub use draft::Draft;
 pub use inst::{Details, Inst, InstRef, Kind, Memory};
@@ -44,11 +45,6 @@ impl Reg {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct InstId(u32);
 entity_impl!(InstId, "i");
-
-/// A block, numbered by its place in the layout.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Block(u32);
-entity_impl!(Block, "bb");
 
 /// An operand's place in the pool.
 #[derive(Clone, Copy)]

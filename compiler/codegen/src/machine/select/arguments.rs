@@ -3,7 +3,7 @@
 //! While selection runs, an argument's dword is only a register. Once it is known which of those are used, they are
 //! loaded at the kernel's start by as few instructions as cover them.
 
-use amdc_ir::{self as ir, Access, Dim, Function, Node, Passing, Space, Value};
+use amdc_ir::{self as ir, Access, Dim, Node, Passing, Space, Value};
 use amdc_isa::{Mods, Op, slot};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::{SmallVec, smallvec};
@@ -37,27 +37,6 @@ pub struct Arguments {
 impl Arguments {
     pub fn dword_of(&self, reg: Reg) -> Option<usize> {
         self.dwords.iter().find(|entry| entry.1 == reg).map(|entry| entry.0 as usize)
-    }
-}
-
-/// If `pointer` is a fixed place in the kernarg segment: what it is derived from, and its distance from that.
-pub fn kernarg_offset(function: &Function, pointer: Value) -> Option<(Value, u32)> {
-    let node = &function[pointer];
-    if node.ty.space() != Some(Space::Constant) {
-        return None;
-    }
-    let (base, offset) = match node.op {
-        ir::Op::PtrAdd => (node.args[0], u16::try_from(function.as_const(node.args[1])?).ok()?.into()),
-        _ => (pointer, 0),
-    };
-    let is_by_value = || {
-        let index = function.params().iter().position(|&param| param == base)?;
-        Some(matches!(function.kernel.as_ref()?.parameters[index].passing, Passing::Bytes { .. }))
-    };
-    match function[base].op {
-        ir::Op::KernargPtr | ir::Op::HiddenArgsPtr => Some((base, offset)),
-        ir::Op::Param => is_by_value()?.then_some((base, offset)),
-        _ => None,
     }
 }
 

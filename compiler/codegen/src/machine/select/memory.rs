@@ -8,6 +8,7 @@ use super::Selector;
 use super::values::{Words, dwords};
 use super::word::{Word, low_mask};
 use crate::machine::mir::{Bank, Draft, Memory, Operand};
+use crate::middle::analysis::kernarg_offset;
 use crate::middle::shape::Class;
 
 /// The scalar load of 1, 2, 3, 4, 8 or 16 dwords.
@@ -28,7 +29,7 @@ impl Selector<'_> {
         let (pointer, mut access) = (node.args[0], node.op.access().unwrap_or_default());
         let space = self.function.ty(pointer).space();
         let is_scalar = matches!(node.op, ir::Op::Load(_)) && self.job.shape.classes[value] == Class::Scalar;
-        if is_scalar && let Some(place) = super::kernarg_offset(self.function, pointer) {
+        if is_scalar && let Some(place) = kernarg_offset(self.function, pointer) {
             return Ok(self.load_from_kernarg(place, node.ty.bytes()));
         }
         access.invariant |= self.job.shape.stable_loads.for_good.contains(value);

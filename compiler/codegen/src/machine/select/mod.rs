@@ -22,7 +22,6 @@ mod memory;
 mod nulls;
 mod packed;
 mod placement;
-mod regions;
 mod resources;
 mod values;
 mod wave;
@@ -34,13 +33,11 @@ use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 
 use crate::abi::Mode;
 use crate::machine::mir::{DeadCode, Kernel, Reg};
+use crate::middle::analysis::{Facts, Regions};
 use crate::middle::shape::Shape;
-use crate::middle::simplify::Facts;
 use emitter::Emitter;
 
-pub use arguments::kernarg_offset;
 pub use placement::ConstantData;
-pub use regions::Regions;
 pub use word::{Field, Origin, RegFacts, Word};
 
 /// What selection is given.

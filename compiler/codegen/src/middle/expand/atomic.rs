@@ -8,7 +8,7 @@ use amdc_ir::{
 use amdc_isa::{Revision, Target};
 
 use super::combining_op;
-use crate::middle::simplify::{Splicer, bits_type};
+use crate::middle::edit::{Splicer, bits_type};
 
 /// Whether the hardware's instruction for this atomic exists and gives the right result.
 fn is_native(target: Target, rmw: Rmw, ty: Type, space: Space) -> bool {
@@ -66,9 +66,9 @@ fn expand_each(function: &mut Function, target: Target) -> bool {
             if !expands {
                 insts.push(value);
             } else if splicer.function.ty(splicer.function[value].args[0]) == Type::ptr(Space::Private) {
-                splicer.make_plain(value);
+                make_plain(&mut splicer, value);
             } else {
-                block = splicer.exchange_loop(block, value);
+                block = exchange_loop(&mut splicer, block, value);
             }
         }
         function[block].insts = insts;
@@ -76,122 +76,118 @@ fn expand_each(function: &mut Function, target: Target) -> bool {
     changed
 }
 
-impl Splicer<'_> {
-    /// What an atomic stores, where it finds `old`.
-    fn combined(&mut self, combine: Combine, old: Value, operand: Value) -> Value {
-        let ty = self.function.ty(old);
-        if let Some(op) = combining_op(combine) {
-            return self.push(op, ty, &[old, operand]);
-        }
-        if combine == Combine::Xchg {
-            return operand;
-        }
-        let (zero, one, flag) =
-            (self.function.constant(ty, 0), self.function.constant(ty, 1), ty.with_lane(Type::BOOL));
-        let (stepped, tested, restart) = if combine == Combine::Inc {
-            (self.push(Op::Iadd, ty, &[old, one]), old, zero)
-        } else {
-            // One less than 0 wraps, and is then out of range too.
-            let less = self.push(Op::Isub, ty, &[old, one]);
-            (less, less, operand)
-        };
-        let wraps = self.push(Op::Icmp(IntCond::Uge), flag, &[tested, operand]);
-        self.push(Op::Select, ty, &[wraps, restart, stepped])
+/// What an atomic stores, where it finds `old`.
+fn combined(splicer: &mut Splicer, combine: Combine, old: Value, operand: Value) -> Value {
+    let ty = splicer.function.ty(old);
+    if let Some(op) = combining_op(combine) {
+        return splicer.push(op, ty, &[old, operand]);
     }
+    if combine == Combine::Xchg {
+        return operand;
+    }
+    let (zero, one, flag) =
+        (splicer.function.constant(ty, 0), splicer.function.constant(ty, 1), ty.with_lane(Type::BOOL));
+    let (stepped, tested, restart) = if combine == Combine::Inc {
+        (splicer.push(Op::Iadd, ty, &[old, one]), old, zero)
+    } else {
+        // One less than 0 wraps, and is then out of range too.
+        let less = splicer.push(Op::Isub, ty, &[old, one]);
+        (less, less, operand)
+    };
+    let wraps = splicer.push(Op::Icmp(IntCond::Uge), flag, &[tested, operand]);
+    splicer.push(Op::Select, ty, &[wraps, restart, stepped])
+}
 
-    /// What the atomic update `node` leaves in memory, where it finds `old`.
-    fn updated(&mut self, node: &Node, old: Value) -> Value {
-        match (node.op, &node.args[..]) {
-            (Op::Atomic(rmw) | Op::BufferAtomic(rmw), &[.., operand]) => self.combined(rmw.combine, old, operand),
-            (_, &[.., expected, new]) => {
-                let compared = [old, expected].map(|value| self.bitcast(bits_type(node.ty.bits()), value));
-                let equal = self.push(Op::Icmp(IntCond::Eq), Type::BOOL, &compared);
-                self.push(Op::Select, node.ty, &[equal, new, old])
-            }
-            _ => unreachable!("an atomic update has operands"),
+/// What the atomic update `node` leaves in memory, where it finds `old`.
+fn updated(splicer: &mut Splicer, node: &Node, old: Value) -> Value {
+    match (node.op, &node.args[..]) {
+        (Op::Atomic(rmw) | Op::BufferAtomic(rmw), &[.., operand]) => combined(splicer, rmw.combine, old, operand),
+        (_, &[.., expected, new]) => {
+            let compared = [old, expected].map(|value| splicer.bitcast(bits_type(node.ty.bits()), value));
+            let equal = splicer.push(Op::Icmp(IntCond::Eq), Type::BOOL, &compared);
+            splicer.push(Op::Select, node.ty, &[equal, new, old])
         }
+        _ => unreachable!("an atomic update has operands"),
     }
+}
 
-    /// No other work-item sees private memory.
-    fn make_plain(&mut self, value: Value) {
-        let node = self.function[value].clone();
-        let access = Access { sync: None, ..node.op.access().expect("an access") };
-        if let Op::Store(_) = node.op {
-            self.push(Op::Store(access), Type::VOID, &node.args);
-            return;
-        }
-        let old = self.push(Op::Load(access), node.ty, &node.args[..1]);
-        if node.op.is_atomic_update() {
-            let new = self.updated(&node, old);
-            self.push(Op::Store(access), Type::VOID, &[node.args[0], new]);
-        }
-        self.redefine(value, old);
+/// No other work-item sees private memory.
+fn make_plain(splicer: &mut Splicer, value: Value) {
+    let node = splicer.function[value].clone();
+    let access = Access { sync: None, ..node.op.access().expect("an access") };
+    if let Op::Store(_) = node.op {
+        splicer.push(Op::Store(access), Type::VOID, &node.args);
+        return;
     }
-
-    fn with_constant(&mut self, op: Op, a: Value, bits: u64) -> Value {
-        let ty = self.function.ty(a);
-        let constant = self.function.constant(ty, bits);
-        self.push(op, ty, &[a, constant])
+    let old = splicer.push(Op::Load(access), node.ty, &node.args[..1]);
+    if node.op.is_atomic_update() {
+        let new = updated(splicer, &node, old);
+        splicer.push(Op::Store(access), Type::VOID, &[node.args[0], new]);
     }
+    splicer.redefine(value, old);
+}
 
-    /// The address of the aligned dword that `pointer` points into, and the `i32` number of its bits before that place.
-    fn enclosing_dword(&mut self, pointer: Value) -> (Value, Value) {
-        let (ty, int) = (self.function.ty(pointer), self.function.ty(pointer).as_int());
-        let (address, zero) = (self.bitcast(int, pointer), self.function.constant(int, 0));
-        let byte = self.with_constant(Op::And, address, 3);
-        let back = self.push(Op::Isub, int, &[zero, byte]);
-        let byte = if int == Type::I32 { byte } else { self.push(Op::Trunc, Type::I32, &[byte]) };
-        (self.push(Op::PtrAdd, ty, &[pointer, back]), self.with_constant(Op::Shl, byte, 3))
+fn with_constant(splicer: &mut Splicer, op: Op, a: Value, bits: u64) -> Value {
+    let ty = splicer.function.ty(a);
+    let constant = splicer.function.constant(ty, bits);
+    splicer.push(op, ty, &[a, constant])
+}
+
+/// The address of the aligned dword that `pointer` points into, and the `i32` number of its bits before that place.
+fn enclosing_dword(splicer: &mut Splicer, pointer: Value) -> (Value, Value) {
+    let (ty, int) = (splicer.function.ty(pointer), splicer.function.ty(pointer).as_int());
+    let (address, zero) = (splicer.bitcast(int, pointer), splicer.function.constant(int, 0));
+    let byte = with_constant(splicer, Op::And, address, 3);
+    let back = splicer.push(Op::Isub, int, &[zero, byte]);
+    let byte = if int == Type::I32 { byte } else { splicer.push(Op::Trunc, Type::I32, &[byte]) };
+    (splicer.push(Op::PtrAdd, ty, &[pointer, back]), with_constant(splicer, Op::Shl, byte, 3))
+}
+
+/// Ends `block` with the loop for the atomic `value`, and returns the block that follows it.
+fn exchange_loop(splicer: &mut Splicer, block: Block, value: Value) -> Block {
+    let node = splicer.function[value].clone();
+    let (own_bits, bits) = (bits_type(node.ty.bits()), bits_type(node.ty.bits().max(32)));
+    let mut access = node.op.access().expect("an access");
+    let mut place = Values::from_slice(&node.args[..if node.op.takes_descriptor() { 3 } else { 1 }]);
+    let shift = (own_bits != bits).then(|| {
+        let (dword, shift) = enclosing_dword(splicer, place[0]);
+        (place[0], access.align_log2) = (dword, 2);
+        shift
+    });
+    // A stale first guess only costs another round.
+    let guessing = Access { sync: Some(Sync::new(Ordering::Relaxed, Scope::Thread)), ..Access::aligned(bits.bytes()) };
+    let (load, exchange) = match node.op.takes_descriptor() {
+        true => (Op::BufferLoad(guessing), Op::BufferCmpxchg(access)),
+        false => (Op::Load(guessing), Op::Cmpxchg(access)),
+    };
+    let guess = splicer.push(load, bits, &place);
+    let (again, done) = (splicer.function.add_block(), splicer.function.add_block());
+    splicer.function[block].insts = std::mem::take(splicer.insts);
+    splicer.function[done].terminator =
+        std::mem::replace(&mut splicer.function[block].terminator, Terminator::Jump(Edge::new(again, &[guess])));
+
+    let expected = splicer.function.add_param(again, bits);
+    let own_part = |splicer: &mut Splicer, whole: Value| {
+        let Some(shift) = shift else { return whole };
+        let shifted = splicer.push(Op::Ushr, bits, &[whole, shift]);
+        splicer.push(Op::Trunc, own_bits, &[shifted])
+    };
+    let old_bits = own_part(splicer, expected);
+    let old = splicer.bitcast(node.ty, old_bits);
+    let new = updated(splicer, &node, old);
+    let mut new = splicer.bitcast(own_bits, new);
+    if let Some(shift) = shift {
+        let changed = splicer.push(Op::Xor, own_bits, &[old_bits, new]);
+        let changed = splicer.push(Op::Zext, bits, &[changed]);
+        let changed = splicer.push(Op::Shl, bits, &[changed, shift]);
+        new = splicer.push(Op::Xor, bits, &[expected, changed]);
     }
-
-    /// Ends `block` with the loop for the atomic `value`, and returns the block that follows it.
-    fn exchange_loop(&mut self, block: Block, value: Value) -> Block {
-        let node = self.function[value].clone();
-        let (own_bits, bits) = (bits_type(node.ty.bits()), bits_type(node.ty.bits().max(32)));
-        let mut access = node.op.access().expect("an access");
-        let mut place = Values::from_slice(&node.args[..if node.op.takes_descriptor() { 3 } else { 1 }]);
-        let shift = (own_bits != bits).then(|| {
-            let (dword, shift) = self.enclosing_dword(place[0]);
-            (place[0], access.align_log2) = (dword, 2);
-            shift
-        });
-        // A stale first guess only costs another round.
-        let guessing =
-            Access { sync: Some(Sync::new(Ordering::Relaxed, Scope::Thread)), ..Access::aligned(bits.bytes()) };
-        let (load, exchange) = match node.op.takes_descriptor() {
-            true => (Op::BufferLoad(guessing), Op::BufferCmpxchg(access)),
-            false => (Op::Load(guessing), Op::Cmpxchg(access)),
-        };
-        let guess = self.push(load, bits, &place);
-        let (again, done) = (self.function.add_block(), self.function.add_block());
-        self.function[block].insts = std::mem::take(self.insts);
-        self.function[done].terminator =
-            std::mem::replace(&mut self.function[block].terminator, Terminator::Jump(Edge::new(again, &[guess])));
-
-        let expected = self.function.add_param(again, bits);
-        let own_part = |this: &mut Self, whole: Value| {
-            let Some(shift) = shift else { return whole };
-            let shifted = this.push(Op::Ushr, bits, &[whole, shift]);
-            this.push(Op::Trunc, own_bits, &[shifted])
-        };
-        let old_bits = own_part(self, expected);
-        let old = self.bitcast(node.ty, old_bits);
-        let new = self.updated(&node, old);
-        let mut new = self.bitcast(own_bits, new);
-        if let Some(shift) = shift {
-            let changed = self.push(Op::Xor, own_bits, &[old_bits, new]);
-            let changed = self.push(Op::Zext, bits, &[changed]);
-            let changed = self.push(Op::Shl, bits, &[changed, shift]);
-            new = self.push(Op::Xor, bits, &[expected, changed]);
-        }
-        place.extend([expected, new]);
-        let found = self.push(exchange, bits, &place);
-        let stored = self.push(Op::Icmp(IntCond::Eq), Type::BOOL, &[found, expected]);
-        self.function[again].insts = std::mem::take(self.insts);
-        self.function[again].terminator =
-            Terminator::Branch(stored, [Edge::new(done, &[]), Edge::new(again, &[found])]);
-        let found = own_part(self, found);
-        self.redefine(value, found);
-        done
-    }
+    place.extend([expected, new]);
+    let found = splicer.push(exchange, bits, &place);
+    let stored = splicer.push(Op::Icmp(IntCond::Eq), Type::BOOL, &[found, expected]);
+    splicer.function[again].insts = std::mem::take(splicer.insts);
+    splicer.function[again].terminator = Terminator::Branch(stored, [Edge::new(done, &[]), Edge::new(again, &[found])]);
+    let found = own_part(splicer, found);
+    splicer.redefine(value, found);
+    done
 }

@@ -2,7 +2,7 @@
 
 use amdc_ir::{Edge, Function, Op, Space, Terminator, Type, Value};
 
-use crate::middle::simplify::Splicer;
+use crate::middle::edit::Splicer;
 
 const PRIVATE: Type = Type::ptr(Space::Private);
 

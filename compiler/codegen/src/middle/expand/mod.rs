@@ -23,14 +23,19 @@ mod divide;
 mod flat_atomic;
 mod float;
 mod integer;
-mod launch;
 mod wave;
 
 use amdc_ir::{Combine, Denormals, Flags, Function, IntCond, Node, Op, Type, Value, Values};
-pub(crate) use atomic::expand_atomics;
 
 use crate::abi::Mode;
-use crate::middle::simplify::{Builder, Inst, lanes_at_once, moves_whole_vectors};
+use crate::middle::rewrite::{Builder, Inst, lanes_at_once, moves_whole_vectors};
+use convert::{convert, expand_bf16};
+use float::expand_float;
+use integer::{expand_integer, promote};
+use wave::expand_wave;
+
+pub use atomic::expand_atomics;
+pub use float::inverse_root;
 
 /// The kinds of expansion.
 #[derive(Clone, Copy)]
@@ -73,65 +78,64 @@ fn way(op: Op, ty: Type, from: Type, flags: Flags, mode: &Mode) -> Option<Way> {
     needed.then_some(way)
 }
 
-impl Builder<'_> {
-    /// Whether selection lacks `inst`.
-    pub(crate) fn needs_expanding(&self, inst: Inst) -> bool {
-        self.way(inst).is_some()
-    }
+/// Whether selection lacks `inst`.
+pub fn needs_expanding(builder: &Builder, inst: Inst) -> bool {
+    way_of(builder, inst).is_some()
+}
 
-    fn way(&self, inst: Inst) -> Option<Way> {
-        way(inst.op, inst.ty, self.ty(*inst.args.first()?), inst.flags, self.mode)
-    }
+fn way_of(builder: &Builder, inst: Inst) -> Option<Way> {
+    way(inst.op, inst.ty, builder.ty(*inst.args.first()?), inst.flags, builder.mode)
+}
 
-    /// Builds `inst` from other instructions, unless it is legal.
-    pub(crate) fn expand(&mut self, inst: Inst) -> Option<Value> {
-        let way = self.way(inst)?;
-        // An expansion uses its operands many times, and each use of `undef` could see another value.
-        if inst.args.iter().any(|&arg| self.op(arg) == Op::Undef) {
-            let settled = |&arg: &Value| if self.op(arg) == Op::Undef { self.constant(self.ty(arg), 0) } else { arg };
-            let args: Values = inst.args.iter().map(settled).collect();
-            return Some(self.build(Inst { args: &args, ..inst }));
-        }
-        Some(match way {
-            Way::Boolean => self.expand_boolean(inst),
-            Way::Promote => self.promote(inst),
-            Way::Integer => self.expand_integer(inst),
-            Way::Float => self.expand_float(inst),
-            Way::Convert => self.convert(inst),
-            Way::Bf16 => self.expand_bf16(inst),
-            Way::Wave => self.expand_wave(inst),
-        })
+/// Builds `inst` from other instructions, unless it is legal.
+pub fn expand(builder: &mut Builder, inst: Inst) -> Option<Value> {
+    let way = way_of(builder, inst)?;
+    // An expansion uses its operands many times, and each use of `undef` could see another value.
+    if inst.args.iter().any(|&arg| builder.op(arg) == Op::Undef) {
+        let settled =
+            |&arg: &Value| if builder.op(arg) == Op::Undef { builder.constant(builder.ty(arg), 0) } else { arg };
+        let args: Values = inst.args.iter().map(settled).collect();
+        return Some(builder.build(Inst { args: &args, ..inst }));
     }
+    Some(match way {
+        Way::Boolean => expand_boolean(builder, inst),
+        Way::Promote => promote(builder, inst),
+        Way::Integer => expand_integer(builder, inst),
+        Way::Float => expand_float(builder, inst),
+        Way::Convert => convert(builder, inst),
+        Way::Bf16 => expand_bf16(builder, inst),
+        Way::Wave => expand_wave(builder, inst),
+    })
+}
 
-    /// What the kernel does with `f32` denormals.
-    fn single_denormals(&self) -> Denormals {
-        self.mode.floats.f32
-    }
+/// What the kernel does with `f32` denormals.
+fn single_denormals(builder: &Builder) -> Denormals {
+    builder.mode.floats.f32
+}
 
-    /// Whether `f32` arithmetic can stand in for that of `bf16`, whose denormals are always kept.
-    fn singles_hold_bf16(&self) -> bool {
-        self.single_denormals() == Denormals::Keep
-    }
+/// Whether `f32` arithmetic can stand in for that of `bf16`, whose denormals are always kept.
+fn singles_hold_bf16(builder: &Builder) -> bool {
+    single_denormals(builder) == Denormals::Keep
+}
 
-    fn expand_boolean(&mut self, inst: Inst) -> Value {
-        let Op::Icmp(cond) = inst.op else {
-            let word = self.resize(Op::Zext, Type::I32, inst.args[0]);
-            let bit = self.immediate(Op::And, word, 1);
-            return self.icmp_immediate(IntCond::Ne, bit, 0);
-        };
-        let (a, b) = (inst.args[0], inst.args[1]);
-        // As a signed number, true is -1.
-        let (op, negated, other) = match cond {
-            IntCond::Ne => return self.binary(Op::Xor, a, b),
-            IntCond::Eq => (Op::Xor, b, a),
-            IntCond::Ult | IntCond::Sgt => (Op::And, a, b),
-            IntCond::Ugt | IntCond::Slt => (Op::And, b, a),
-            IntCond::Ule | IntCond::Sge => (Op::Or, a, b),
-            IntCond::Uge | IntCond::Sle => (Op::Or, b, a),
-        };
-        let negated = self.not(negated);
-        self.binary(op, negated, other)
-    }
+fn expand_boolean(builder: &mut Builder, inst: Inst) -> Value {
+    let Op::Icmp(cond) = inst.op else {
+        let word = builder.resize(Op::Zext, Type::I32, inst.args[0]);
+        let bit = builder.immediate(Op::And, word, 1);
+        return builder.icmp_immediate(IntCond::Ne, bit, 0);
+    };
+    let (a, b) = (inst.args[0], inst.args[1]);
+    // As a signed number, true is -1.
+    let (op, negated, other) = match cond {
+        IntCond::Ne => return builder.binary(Op::Xor, a, b),
+        IntCond::Eq => (Op::Xor, b, a),
+        IntCond::Ult | IntCond::Sgt => (Op::And, a, b),
+        IntCond::Ugt | IntCond::Slt => (Op::And, b, a),
+        IntCond::Ule | IntCond::Sge => (Op::Or, a, b),
+        IntCond::Uge | IntCond::Sle => (Op::Or, b, a),
+    };
+    let negated = builder.not(negated);
+    builder.binary(op, negated, other)
 }
 
 /// The operation that combines two values as `combine` does, if one alone does.
@@ -154,7 +158,7 @@ fn combining_op(combine: Combine) -> Option<Op> {
 }
 
 /// The first parameter or instruction that is not legal, for assertions.
-pub(crate) fn first_illegal<'a>(function: &'a Function, mode: &Mode) -> Option<&'a Node> {
+pub fn first_illegal<'a>(function: &'a Function, mode: &Mode) -> Option<&'a Node> {
     use Op::*;
     let is_legal = |node: &Node| {
         let from = node.args.first().map_or(Type::VOID, |&arg| function.ty(arg));

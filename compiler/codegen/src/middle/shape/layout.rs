@@ -5,10 +5,13 @@
 
 use amdc_ir::flow::{Cfg, Dominators, Loops};
 use amdc_ir::{self as ir, Function};
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
 
-use crate::machine::mir::Block;
+/// A block, numbered by its place in the layout.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Block(u32);
+entity_impl!(Block, "bb");
 
 /// A block in the layout.
 #[derive(Clone, Debug)]

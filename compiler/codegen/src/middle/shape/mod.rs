@@ -16,10 +16,9 @@ use amdc_ir::{Function, Value};
 use cranelift_entity::SecondaryMap;
 
 use crate::abi::Mode;
-use crate::machine::mir;
-use crate::machine::select::Regions;
+use crate::middle::analysis::Regions;
 
-pub use layout::Layout;
+pub use layout::{Block, Layout};
 pub use uniformity::Class;
 pub use waiting::Waiting;
 
@@ -29,7 +28,7 @@ pub struct Shape {
     pub classes: SecondaryMap<Value, Class>,
     pub stable_loads: stable_loads::StableLoads,
     /// Whether lanes may part ways at the block's branch, or leave a loop there that others stay in.
-    pub diverges: SecondaryMap<mir::Block, bool>,
+    pub diverges: SecondaryMap<Block, bool>,
     /// Where lanes wait.
     pub waiting: Waiting,
 }

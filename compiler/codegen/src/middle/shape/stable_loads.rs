@@ -6,9 +6,8 @@
 use amdc_ir::{Function, Op, Space, Value};
 use cranelift_entity::{EntityRef, EntitySet};
 
-use super::Layout;
-use crate::machine::mir::{Block, Memory};
-use crate::machine::select::Regions;
+use super::{Block, Layout};
+use crate::middle::analysis::{ANYWHERE, Regions};
 
 /// The global memory that some instructions may change.
 #[derive(Default)]
@@ -39,7 +38,7 @@ impl Writes {
 
     fn touch(&self, region: u16) -> bool {
         let is_written = |region: u16| self.regions.get(usize::from(region)) == Some(&true);
-        is_written(region) || is_written(Memory::ANYWHERE) || (region == Memory::ANYWHERE && !self.regions.is_empty())
+        is_written(region) || is_written(ANYWHERE) || (region == ANYWHERE && !self.regions.is_empty())
     }
 }
 

@@ -7,8 +7,7 @@
 use amdc_ir::{Function, Node, Op, Value};
 use cranelift_entity::SecondaryMap;
 
-use super::{Class, Shape};
-use crate::machine::mir::Block;
+use super::{Block, Class, Shape};
 
 /// Where a value is defined, if that is in a divergent loop.
 #[derive(Clone, Copy)]

@@ -6,9 +6,9 @@ use amdc_ir::{Edge, Function, Node, Op, Space, Terminator, Type, Value};
 use amdc_isa::Target;
 use cranelift_entity::SecondaryMap;
 
-use super::Shape;
+use super::{Block, Shape};
 use crate::abi::Mode;
-use crate::machine::mir::Block;
+use crate::middle::analysis::kernarg_offset;
 
 /// Where a value lives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,7 +24,7 @@ pub enum Class {
 
 pub fn classify(function: &Function, mode: &Mode, shape: &mut Shape) {
     shape.classes.resize(function.values.len());
-    let mut walk = Walk {
+    let mut classifier = Classifier {
         function,
         mode,
         shape,
@@ -36,15 +36,15 @@ pub fn classify(function: &Function, mode: &Mode, shape: &mut Shape) {
     // A chain of loop parameters takes a round for each link. Past this bound, giving up keeps the time linear.
     let rounds = 12 + 100_000 / function.values.len().max(1);
     for _ in 0..rounds {
-        if !walk.round() {
+        if !classifier.round() {
             return;
         }
     }
-    walk.make_all_loops_divergent();
-    walk.round();
+    classifier.make_all_loops_divergent();
+    classifier.round();
 }
 
-struct Walk<'a> {
+struct Classifier<'a> {
     function: &'a Function,
     mode: &'a Mode,
     shape: &'a mut Shape,
@@ -56,7 +56,7 @@ struct Walk<'a> {
     any_divergent_loop: bool,
 }
 
-impl Walk<'_> {
+impl Classifier<'_> {
     /// Returns whether something changed that an earlier block depends on.
     fn round(&mut self) -> bool {
         self.changed = false;
@@ -177,7 +177,7 @@ impl Walk<'_> {
         let align = load.op.access().map_or(1, |access| access.align());
         let is_small =
             load.ty.bytes() <= 2 && align >= load.ty.bytes() && amdc_isa::Op::s_load_u8.is_on(self.mode.target);
-        align >= 4 || is_small || crate::machine::select::kernarg_offset(self.function, load.args[0]).is_some()
+        align >= 4 || is_small || kernarg_offset(self.function, load.args[0]).is_some()
     }
 }
 

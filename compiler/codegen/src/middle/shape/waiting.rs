@@ -11,8 +11,7 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
 
-use super::Layout;
-use crate::machine::mir::Block;
+use super::{Block, Layout};
 
 pub struct Waiting {
     ahead: BinaryHeap<Reverse<Block>>,

@@ -5,8 +5,7 @@ use amdc_ir::{Block, Function, Node, Op, Value};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-use super::flow::Flow;
-use super::rewrite::Simplified;
+use crate::middle::analysis::{Flow, Simplified};
 
 /// The most dwords, uniform and varying, that hoisting may add to what lives through a nest of loops.
 const MOST_DWORDS: [i32; 2] = [32, 24];

@@ -8,10 +8,8 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::alias::Place;
-use super::builder::Facts;
-use super::lanes::bits_type;
-use super::splice::Splicer;
+use crate::middle::analysis::{Facts, Place};
+use crate::middle::edit::{Splicer, bits_type};
 
 /// Limits that bound the time per access.
 const MOST_GROUPS: usize = 16;

@@ -6,8 +6,7 @@ use amdc_ir::flow::Loop;
 use amdc_ir::{Block, Flags, Function, Node, Op, Type, Value, Values};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
-use super::builder::Facts;
-use super::flow::Flow;
+use crate::middle::analysis::{Facts, Flow};
 
 /// The most pointers that one loop gains, and how deep an offset's expression may be.
 const MOST_POINTERS: u8 = 8;

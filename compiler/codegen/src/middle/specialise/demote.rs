@@ -5,7 +5,8 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 
-use crate::middle::simplify::{Flow, Splicer};
+use crate::middle::analysis::Flow;
+use crate::middle::edit::Splicer;
 
 /// With up to this many exits, every demoted value may as well get a parameter at each.
 pub const FEW_EXITS: usize = 16;

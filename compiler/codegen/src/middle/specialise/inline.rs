@@ -7,7 +7,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-use super::MOST_INSTRUCTIONS;
+use crate::middle::rewrite::MOST_INSTRUCTIONS;
 
 fn calls(function: &Function) -> impl Iterator<Item = (FuncId, &Node)> {
     let nodes = function.blocks.values().flat_map(|block| &block.insts).map(|&value| &function[value]);

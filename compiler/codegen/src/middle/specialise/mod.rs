@@ -7,25 +7,25 @@ mod promote;
 mod reducible;
 mod rotate;
 mod slots;
+mod spaces;
 mod unroll;
 
 use std::borrow::Cow;
 
 use amdc_ir::{Block, FuncId, Function, Module, Result};
-pub(crate) use unroll::Unrolling;
 
 use crate::abi::Mode;
-use crate::middle::simplify::{Flow, Simplified, Spares, Stage, has_flat_parameters, infer_spaces, rewrite};
+use crate::middle::analysis::{Flow, Simplified};
+use crate::middle::rewrite::{Pool, Stage, rewrite};
+use crate::middle::rules::RULES;
 use slots::Indexing;
-
-/// The most instructions and blocks that inlining and unrolling may grow a kernel to.
-const MOST_INSTRUCTIONS: usize = 2_000_000;
+use spaces::{has_flat_parameters, infer_spaces};
 
 /// How often promotion and rewriting may follow each other. Only a slot that holds another's address needs a second go.
 const MOST_ROUNDS: usize = 8;
 
 /// Specialises the kernel `id`, and simplifies it for a first time.
-pub fn specialise(module: &Module, id: FuncId, mode: &Mode, spares: &mut Spares) -> Result<Simplified> {
+pub fn specialise(module: &Module, id: FuncId, mode: &Mode, pool: &mut Pool) -> Result<Simplified> {
     let mut function = inline::inline_calls(module, id)?;
     let mut flow = Flow::new(&function);
     if flow.loops.is_irreducible() {
@@ -35,12 +35,12 @@ pub fn specialise(module: &Module, id: FuncId, mode: &Mode, spares: &mut Spares)
     promote_slots(&mut function, &flow, &[])?;
     unroll::limit_nests(&mut function, &flow)?;
     unroll::close_marked_loops(&mut function, &flow)?;
-    let mut result = rewrite(&function, &flow, module, mode, Stage::Early, spares)?;
+    let mut result = rewrite(&function, &flow, module, mode, &RULES, Stage::Early, pool)?;
     let mut walk_again = |Simplified { function, facts }: Simplified, flow: &Flow| {
         let mut function = Cow::Owned(function);
         unroll::close_marked_loops(&mut function, flow)?;
-        let result = rewrite(&function, flow, module, mode, Stage::Early, spares);
-        spares.recycle(Simplified { function: function.into_owned(), facts });
+        let result = rewrite(&function, flow, module, mode, &RULES, Stage::Early, pool);
+        pool.recycle(Simplified { function: function.into_owned(), facts });
         result
     };
 

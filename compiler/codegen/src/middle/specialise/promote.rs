@@ -7,7 +7,8 @@ use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 use super::slots::{Plan, Touched};
-use crate::middle::simplify::{Flow, Splicer};
+use crate::middle::analysis::Flow;
+use crate::middle::edit::Splicer;
 
 /// Carries `plan` out. Addresses stay behind, unused.
 ///

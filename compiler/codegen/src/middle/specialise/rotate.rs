@@ -8,7 +8,8 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::{demote, promote, slots};
-use crate::middle::simplify::{Flow, sink, sweep};
+use crate::middle::analysis::Flow;
+use crate::middle::edit::{sink, sweep};
 
 /// The most instructions that are copied.
 const LONGEST_TEST: usize = 8;

@@ -5,10 +5,9 @@ use std::ops::Range;
 use amdc_ir::{Function, Op, Slot, Space, Type, Value};
 use cranelift_entity::SecondaryMap;
 
-use crate::middle::simplify::{Flow, bits_type};
+use crate::middle::analysis::Flow;
+use crate::middle::edit::bits_type;
 
-/// The largest slot for whose sake an unmarked loop is unrolled.
-pub const LARGEST_INDEXED: u32 = 512;
 /// The most elements in a slot with computed indices, and the most selects that all its accesses may take.
 const MOST_ELEMENTS: u32 = 16;
 const MOST_SELECTS: u32 = 64;

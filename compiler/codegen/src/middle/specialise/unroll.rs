@@ -1,30 +1,16 @@
-//! Decides which loops the rewriting walk unrolls, and watches over it while it does.
+//! Prepares marked loops for the rewriting walk, which unrolls them.
 
 use std::borrow::Cow;
 
 use amdc_ir::flow::Loop;
-use amdc_ir::{Block, Error, Function, Op, Result, Terminator, Type, Unroll, Value};
+use amdc_ir::{Block, Error, Function, Result, Unroll};
 use cranelift_entity::SecondaryMap;
-use smallvec::SmallVec;
 
-use super::{MOST_INSTRUCTIONS, demote, promote_slots};
-use crate::middle::simplify::{Flow, Stage, Walk, evaluate};
+use super::{demote, promote_slots};
+use crate::middle::analysis::{Flow, exits};
 
-/// The most instructions that an unmarked loop may unroll to, and the most if that can free a stack slot.
-const SMALL: usize = 320;
-const FREEING_A_SLOT: usize = 4000;
-/// The most for a loop that is marked "if possible".
-const REQUESTED: usize = 20_000;
-/// The most values that an exit's condition may depend on.
-const LARGEST_SLICE: usize = 32;
 /// The deepest nest of marked loops. Each is searched whole for its exits, so the time grows with this.
 const DEEPEST_NEST: u32 = 64;
-
-/// The state of a loop that is being unrolled.
-pub struct Unrolling {
-    /// Whether this iteration has met an exit that it certainly does not take.
-    passed_exit: bool,
-}
 
 /// Refuses a nest of marked loops that is too deep, or lets its outer loops be if they only ask for an attempt.
 pub fn limit_nests(function: &mut Cow<Function>, flow: &Flow) -> Result<()> {
@@ -77,179 +63,4 @@ pub fn close_marked_loops(function: &mut Cow<Function>, flow: &Flow) -> Result<(
         promote_slots(function, flow, &joins)?;
     }
     Ok(())
-}
-
-/// The source and the target of each edge that leaves a loop.
-fn exits<'a>(function: &'a Function, flow: &'a Flow, of: Loop) -> impl Iterator<Item = (Block, Block)> + 'a {
-    let edges = move |&block: &Block| function[block].terminator.edges().iter().map(move |edge| (block, edge.block));
-    flow.loops.blocks(of).iter().flat_map(edges).filter(move |&(_, target)| !flow.loops.contains(of, target))
-}
-
-/// The values that an exit's condition depends on, operands first, each with its bits in the current iteration.
-#[derive(Default)]
-struct Slice(SmallVec<[(Value, u64); 8]>);
-
-impl Slice {
-    fn bits(&self, value: Value) -> Option<u64> {
-        self.0.iter().find(|entry| entry.0 == value).map(|entry| entry.1)
-    }
-}
-
-impl Walk<'_> {
-    /// Whether to unroll the loop whose header's parameters have just been given their first values.
-    #[inline(never)]
-    pub(crate) fn plan_unrolling(&mut self, of: Loop) -> Result<Option<Unrolling>> {
-        let (source, flow) = (self.source, self.flow);
-        let blocks = flow.loops.blocks(of);
-        let unrolls = match (self.stage, source[blocks[0]].unroll) {
-            (Stage::Late(..), _) | (_, Unroll::Never) => false,
-            (_, Unroll::Full) => true,
-            // What is optional stops well before the limit, so that the loops around it can finish.
-            _ if self.growth() > MOST_INSTRUCTIONS / 8 => false,
-            (_, Unroll::IfPossible) => {
-                let most = REQUESTED / self.size(of);
-                exits(source, flow, of).take(4).any(|exit| self.ends_within(of, exit, most))
-            }
-            (_, Unroll::Auto) if blocks.len() > SMALL => false,
-            (_, Unroll::Auto) => {
-                let is_innermost = blocks.iter().all(|&block| flow.loops.innermost(block) == Some(of));
-                if !is_innermost && source.slots.is_empty() {
-                    return Ok(None);
-                }
-                let budget = if self.indexes_a_slot(of) { FREEING_A_SLOT } else { SMALL * usize::from(is_innermost) };
-                let (mut exits, most) = (exits(source, flow, of), (budget / self.size(of)).max(1));
-                matches!((exits.next(), exits.next()), (Some(only), None) if self.ends_within(of, only, most))
-            }
-        };
-        Ok(unrolls.then_some(Unrolling { passed_exit: false }))
-    }
-
-    fn growth(&self) -> usize {
-        self.work.max(self.builder.function.values.len())
-    }
-
-    /// About how many instructions an iteration leaves behind.
-    fn size(&self, of: Loop) -> usize {
-        let nodes = self
-            .flow
-            .loops
-            .blocks(of)
-            .iter()
-            .flat_map(|&block| &self.source[block].insts)
-            .map(|&value| &self.source[value]);
-        let cost = |node: &amdc_ir::Node| match node.op {
-            Op::Bitcast | Op::Freeze | Op::Extract | Op::Insert | Op::Vector | Op::Sext | Op::Zext | Op::PtrAdd => 0,
-            Op::Fdiv | Op::Sqrt | Op::Udiv | Op::Urem | Op::Sdiv | Op::Srem => 8 * node.ty.lanes() as usize,
-            op if op.is_pure() => node.ty.lanes() as usize,
-            _ => 1,
-        };
-        nodes.map(cost).sum::<usize>().saturating_sub(2).max(1)
-    }
-
-    /// Whether the loop computes an address in a slot that could live in registers.
-    fn indexes_a_slot(&self, of: Loop) -> bool {
-        let (source, loops) = (self.source, &self.flow.loops);
-        let outer = |&pointer: &Value| {
-            matches!(source[pointer].op, Op::PtrAdd | Op::SpaceCast).then(|| source[pointer].args[0])
-        };
-        let is_in_slot = |pointer: Value| {
-            let mut chain = std::iter::successors(Some(pointer), outer).take(6);
-            chain.any(|pointer| matches!(source[pointer].op, Op::Stack(slot) if source.slots[slot].bytes <= super::slots::LARGEST_INDEXED))
-        };
-        let mut nodes = loops.blocks(of).iter().flat_map(|&block| &source[block].insts).map(|&value| &source[value]);
-        !source.slots.is_empty()
-            && nodes.any(|node| {
-                node.op == Op::PtrAdd && loops.contains(of, self.homes[node.args[1]]) && is_in_slot(node.args[0])
-            })
-    }
-
-    /// Whether every iteration passes `exit`, and constants say that it leaves there after at most `most` of them.
-    fn ends_within(&mut self, of: Loop, (exit, target): (Block, Block), most: usize) -> bool {
-        self.simulate(of, exit, most).is_some() && self.may_fold(target, exit) && self.may_fold(exit, target)
-    }
-
-    fn simulate(&mut self, of: Loop, exit: Block, most: usize) -> Option<()> {
-        let (source, flow) = (self.source, self.flow);
-        let header = flow.loops.header(of);
-        let mut latches = flow.cfg.predecessors(header).iter().filter(|&&from| flow.loops.contains(of, from));
-        let (Some(&latch), None) = (latches.next(), latches.next()) else { return None };
-        let Terminator::Branch(condition, edges) = &source[exit].terminator else { return None };
-        let back = source[latch].terminator.edges().iter().find(|edge| edge.block == header)?;
-        if flow.loops.innermost(exit) != Some(of) || !flow.dominators.dominates(exit, latch) {
-            return None;
-        }
-        let mut slice = Slice::default();
-        self.add_to_slice(of, *condition, &mut slice, LARGEST_SLICE)?;
-        let mut carried: SmallVec<[(usize, Value); 4]> = SmallVec::new();
-        let mut at = 0;
-        while let Some(&(value, _)) = slice.0.get(at) {
-            if self.homes[value] == header && source[value].op == Op::Param {
-                let next = back.args[source[header].params.iter().position(|&param| param == value)?];
-                self.add_to_slice(of, next, &mut slice, LARGEST_SLICE)?;
-                carried.push((at, next));
-            }
-            at += 1;
-        }
-        // A loop that tests first passes its header once more than its body.
-        for _ in 0..most + usize::from(exit != latch) {
-            for at in 0..slice.0.len() {
-                let (value, node) = (slice.0[at].0, &source[slice.0[at].0]);
-                if node.op != Op::Param && flow.loops.contains(of, self.homes[value]) {
-                    let args: SmallVec<[u64; 3]> = node.args.iter().filter_map(|&arg| slice.bits(arg)).collect();
-                    slice.0[at].1 =
-                        evaluate(node.op, node.ty, source.ty(node.args[0]), &args, self.builder.mode.floats)?;
-                }
-            }
-            if !flow.loops.contains(of, edges[usize::from(slice.bits(*condition)? == 0)].block) {
-                return Some(());
-            }
-            let next: SmallVec<[u64; 4]> = carried.iter().filter_map(|&(_, next)| slice.bits(next)).collect();
-            carried.iter().zip(next).for_each(|(&(at, _), bits)| slice.0[at].1 = bits);
-        }
-        None
-    }
-
-    /// Adds `value` and what it is computed from, if all of that starts from constants.
-    fn add_to_slice(&mut self, of: Loop, value: Value, slice: &mut Slice, depth: usize) -> Option<()> {
-        let (node, home) = (&self.source[value], self.homes[value]);
-        if slice.bits(value).is_some() {
-            return Some(());
-        }
-        let bits = if !self.flow.loops.contains(of, home) || node.op == Op::Param && home == self.flow.loops.header(of)
-        {
-            let mapped = self.operand(value);
-            self.builder.as_const(mapped)?
-        } else {
-            let computable =
-                node.op.is_pure() && !node.args.is_empty() && !node.ty.is_vector() && node.ty != Type::VOID;
-            let depth = depth.checked_sub(1).filter(|_| computable)?;
-            node.args.iter().try_for_each(|&arg| self.add_to_slice(of, arg, slice, depth)).map(|()| 0)?
-        };
-        slice.0.push((value, bits));
-        (slice.0.len() <= LARGEST_SLICE).then_some(())
-    }
-
-    /// Notes that a branch certainly does not go to `dropped`.
-    pub(crate) fn note_folded_branch(&mut self, dropped: Block) {
-        for open in self.open.iter_mut().rev().take_while(|open| !self.flow.loops.contains(open.of, dropped)) {
-            open.unrolling.iter_mut().for_each(|unrolling| unrolling.passed_exit = true);
-        }
-    }
-
-    /// Checks that the innermost open loop, which goes round again, is on its way to an end.
-    pub(crate) fn next_iteration(&mut self) -> Result<()> {
-        let Some(open) = self.open.last_mut() else { return Ok(()) };
-        let pos = self.source[self.flow.loops.header(open.of)].end_pos;
-        if !open.unrolling.as_mut().is_some_and(|unrolling| std::mem::take(&mut unrolling.passed_exit)) {
-            let error = Error::new(pos, "this loop cannot be unrolled: its trip count is not a constant");
-            return Err(error.with_help("make its bounds constants, or do not ask for unrolling"));
-        }
-        if self.growth() > MOST_INSTRUCTIONS {
-            return Err(Error::new(
-                pos,
-                format!("unrolling this loop makes the kernel larger than {MOST_INSTRUCTIONS} instructions"),
-            ));
-        }
-        Ok(())
-    }
 }
