@@ -1,9 +1,7 @@
 //! Keeps the imports between the crate's parts one-way. A part is a module of `middle` or `machine`, or one beside them.
 
+use std::collections::BTreeSet;
 use std::path::Path;
-
-use petgraph::algo::kosaraju_scc;
-use petgraph::graphmap::DiGraphMap;
 
 const STAGES: [&str; 2] = ["middle", "machine"];
 
@@ -61,21 +59,38 @@ fn imports<'a>(module: &[&'a str], code: &'a str) -> Vec<&'a str> {
     found
 }
 
+/// What is left of `edges` once the parts that import nothing, or that nothing imports, are taken away one by one.
+fn circles<'a>(edges: BTreeSet<(&'a str, &'a str)>) -> Vec<(&'a str, &'a str)> {
+    let mut edges: Vec<_> = edges.into_iter().filter(|(from, to)| from != to).collect();
+    let is_inner = |edges: &[(&str, &str)], (from, to): (&str, &str)| {
+        edges.iter().any(|edge| edge.1 == from) && edges.iter().any(|edge| edge.0 == to)
+    };
+    while let Some(at) = edges.iter().position(|&edge| !is_inner(&edges, edge)) {
+        edges.remove(at);
+    }
+    edges
+}
+
+#[test]
+fn a_circle_is_found() {
+    let edges = [("a", "b"), ("b", "c"), ("c", "b"), ("c", "d"), ("d", "d")];
+    assert_eq!(circles(edges.into()), [("b", "c"), ("c", "b")]);
+}
+
 #[test]
 fn no_parts_import_each_other() {
     let mut files = Vec::new();
     sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &[], &mut files);
-    let mut graph: DiGraphMap<&str, ()> = DiGraphMap::new();
+    let mut edges = BTreeSet::new();
     for (module, code) in &files {
         let module: Vec<&str> = module.iter().map(String::as_str).collect();
         assert!(module[0] != "middle" || !code.contains("machine::"), "{module:?} looks ahead to machine code");
-        graph.extend(
+        edges.extend(
             part(&module).into_iter().flat_map(|from| imports(&module, code).into_iter().map(move |to| (from, to))),
         );
     }
-    assert!(graph.contains_edge("rules", "rewrite") && graph.contains_edge("select", "shape"));
-    let circles: Vec<_> = kosaraju_scc(&graph).into_iter().filter(|parts| parts.len() > 1).collect();
-    assert!(circles.is_empty(), "these import each other: {circles:?}");
+    assert!(edges.contains(&("rules", "rewrite")) && edges.contains(&("select", "shape")));
+    assert_eq!(circles(edges), [], "these imports go round");
 }
 
 #[test]

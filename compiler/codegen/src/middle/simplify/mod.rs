@@ -1,6 +1,6 @@
-//! Simplifies a specialised kernel and leaves it in the form that selection takes (see [`crate::middle::expand`]).
+//! Simplifies a specialised kernel and leaves it in the form that selection takes (see [`super::expand`]).
 //!
-//! Most of the work is done by the rewriting walk, which [`crate::middle::specialise`] has run once already. Between that and
+//! Most of the work is done by the rewriting walk, which [`super::specialise`] has run once already. Between that and
 //! the late walk come the passes that need to see all of a value's uses; after it, instructions only move.
 
 mod flatten;
