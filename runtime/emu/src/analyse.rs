@@ -3,6 +3,7 @@
 
 use amdc_isa::{DstUnused, Flags, Form, Format, Inst, Kind, Mods, Op, Operand, Part, Sel, Type, Wait, slot};
 
+use crate::check::matrix::Mma;
 use crate::effects::{EXEC, Effects, FLAT_SCRATCH, M0, M0_BIT, Role, Sgprs, Span, TTMP, Unit, VCC, VCC_BITS};
 use crate::fault::{Outcome, fault};
 use crate::hardware::{Family, Hardware};
@@ -49,16 +50,30 @@ pub(crate) fn analyse(inst: &Inst, size: u64, hardware: &Hardware, effects: &mut
     effects.wait_states = if inst.op == Op::s_nop { (mods.imm & 15) as u8 + 1 } else { 1 };
     effects.stores = info.stores();
     effects.dpp = matches!(inst.form, Form::Dpp | Form::Vop3Dpp);
+    let result_select = if matches!(info.kind, Kind::Convert(_)) { 0b1100 } else { Mods::DST_HI };
     effects.shifts_result =
-        mods.dst_sel != Sel::Dword || (info.format == Format::Vop && mods.op_sel & Mods::DST_HI != 0);
+        mods.dst_sel != Sel::Dword || (info.format == Format::Vop && mods.op_sel & result_select != 0);
     effects.offset_in_sgpr = matches!(operands.srcs[slot::OFFSET], Place::Sgpr(_));
     effects.late_data = match (info.format, operands.srcs[slot::DATA]) {
         (Format::Ds | Format::Image, _) => None,
         (_, data @ Place::Rows(_, 3..)) if info.stores() => span(data, None, hardware),
         _ => None,
     };
+    effects.mma = mma(inst, &operands, hardware)?;
     check_errata(inst, hardware)?;
     Ok(operands)
+}
+
+fn mma(inst: &Inst, operands: &Operands, hardware: &Hardware) -> Outcome<Option<Box<Mma>>> {
+    let Some(matrix) = inst.op.matrix().and_then(|matrix| matrix.resolved(&inst.mods)) else { return Ok(None) };
+    let [a, b, addend, result] = [operands.srcs[0], operands.srcs[1], operands.srcs[2], operands.defs[0]]
+        .map(|place| span(place, None, hardware).unwrap_or_default());
+    let in_stages = hardware.is_rdna() || result.rows().len() > 4;
+    if in_stages && result != addend && [a, b, addend].iter().any(|source| source.meets(result)) {
+        return fault!(Register, "the result of a matrix instruction overlaps a source that it has yet to read");
+    }
+    let (class, passes) = (inst.op.hazard_class(hardware.target), (matrix.cycles(hardware.target) / 4) as u8);
+    Ok(Some(Box::new(Mma { class, passes, factors: [a, b], addend, result })))
 }
 
 /// The place of an operand, and the scalar registers in it.
@@ -207,12 +222,16 @@ fn role(inst: &Inst, size: u64, hardware: &Hardware) -> Role {
         Op::s_sendmsg | Op::s_sendmsghalt => Role::EarlyM0,
         Op::ds_gws_init => Role::Gws,
         Op::v_nop => Role::VectorNop,
+        Op::v_fma_f64 | Op::v_fmac_f64 => Role::FmaF64,
         Op::v_div_fmas_f32 | Op::v_div_fmas_f64 => Role::DivFmas,
         Op::v_readlane_b32 | Op::v_readfirstlane_b32 => Role::ReadLane,
         Op::v_writelane_b32 => Role::WriteLane,
         Op::v_accvgpr_read_b32 => Role::AccRead,
         Op::v_accvgpr_write_b32 => Role::AccWrite,
         _ if moves_relative && hardware.family != Family::Gcn3 => Role::EarlyM0,
+        _ if matches!(info.kind, Kind::LoadToLds(_)) && hardware.family != Family::Gcn3 => Role::EarlyM0,
+        _ if inst.op.matrix().is_some() && hardware.is_rdna() => Role::Wmma,
+        _ if inst.op.matrix().is_some() => Role::Mfma,
         _ if info.has(Flags::PERMLANE) => Role::Permlane,
         _ if info.has(Flags::DOT) => Role::Dot(inst.op as u16),
         _ if info.has(Flags::TRANSCENDENTAL) => Role::Transcendental,

@@ -5,7 +5,10 @@
 
 use std::ops::Range;
 
+use amdc_isa::HazardClass;
 use smallvec::SmallVec;
+
+use crate::check::matrix::Mma;
 
 pub(crate) const FLAT_SCRATCH: usize = 102;
 pub(crate) const VCC: usize = 106;
@@ -121,7 +124,10 @@ pub(crate) enum Role {
     Transcendental,
     /// A dot product, with its opcode.
     Dot(u16),
+    Mfma,
+    Wmma,
     DivFmas,
+    FmaF64,
     ReadLane,
     WriteLane,
     Permlane,
@@ -184,11 +190,17 @@ pub(crate) struct Effects {
     pub dpp: bool,
     /// The result is moved within its register, by SDWA's `dst_sel` or by `op_sel`.
     pub shifts_result: bool,
+    /// Of an MFMA or a WMMA.
+    pub mma: Option<Box<Mma>>,
 }
 
 impl Effects {
     pub fn is_valu(&self) -> bool {
         self.unit == Unit::Valu
+    }
+
+    pub fn is_dgemm(&self) -> bool {
+        self.mma.as_ref().is_some_and(|mma| mma.class == HazardClass::Dgemm)
     }
 
     /// Whether this reads a vector register that `earlier` writes.

@@ -28,6 +28,7 @@ mod fault;
 mod float;
 mod hardware;
 mod image;
+mod matrix;
 mod memory;
 mod module;
 mod program;

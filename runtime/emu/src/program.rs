@@ -10,6 +10,7 @@ use crate::check::wait_states::Places;
 use crate::effects::Effects;
 use crate::fault::{Fault, FaultKind, Outcome, fault};
 use crate::hardware::Hardware;
+use crate::matrix::Product;
 use crate::memory::Buffer;
 use crate::timing::Cost;
 
@@ -25,6 +26,7 @@ pub(crate) struct Step {
     pub counted: bool,
     /// For arithmetic, how its lanes are computed; for a pair, those of both halves.
     pub plans: Vec<Plan>,
+    pub product: Option<Box<Product>>,
 }
 
 pub(crate) struct Program {
@@ -90,7 +92,18 @@ impl Program {
         let hint = matches!(inst.op, Op::s_delay_alu | Op::s_clause | Op::s_set_inst_prefetch_distance);
         let counted = !(hint || hardware.is_rdna() && is_loop_padding(bytes, address));
         let cost = if counted { Cost::of(&inst, &effects, hardware) } else { Cost::FREE };
-        Ok(Step { inst, operands, size, places: Places::of(&effects, hardware), effects, cost, counted, plans })
+        let product = Product::new(&inst, &operands, hardware)?;
+        Ok(Step {
+            inst,
+            operands,
+            size,
+            places: Places::of(&effects, hardware),
+            effects,
+            cost,
+            counted,
+            plans,
+            product,
+        })
     }
 }
 

@@ -1,12 +1,12 @@
 //! The cycle model: one compute unit, with fixed issue costs and latencies.
 //!
-//! The ALU, branch and memory figures are those of LLVM's `SISchedule.td`; `docs/emulator.md` lists all. They
-//! are the same for every compiler's code, and are not to be tuned.
+//! The ALUs' figures are columns of the instruction table, and those of branches and memory are LLVM's;
+//! `docs/emulator.md` lists all. They are the same for every compiler's code, and are not to be tuned.
 
-use amdc_isa::{Flags, Inst, Op, Type};
+use amdc_isa::{Inst, Kind, Pipe, Timing};
 
 use crate::effects::{Effects, Unit, bits};
-use crate::hardware::{Family, Hardware};
+use crate::hardware::Hardware;
 
 const SMEM_LATENCY: u16 = 20;
 const LDS_LATENCY: u16 = 20;
@@ -19,68 +19,13 @@ const LDS_DWORDS: usize = 32;
 /// The most workgroups of more than one wave on a compute unit, which has that many barriers.
 const BARRIERS: usize = 16;
 
-/// What an instruction keeps busy. The first three exist once for each SIMD.
-#[derive(Clone, Copy, Debug)]
-enum Pipe {
-    Valu,
-    Transcendental,
-    Salu,
-    Smem,
-    Lds,
-    Vmem,
-}
-
-/// The classes of VALU instruction, as `SISchedule.td` has them.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
-    Plain,
-    Convert,
-    Wide,
-    IntMul,
-    Trans,
-    Double,
-    DoubleAdd,
-    DoubleConvert,
-    DoubleTrans,
-}
-
-impl Class {
-    fn of(op: Op) -> Self {
-        let info = op.info();
-        let converts = info.has(Flags::CONVERTS);
-        let wide = |ty| matches!(ty, Type::B64 | Type::I64);
-        match op {
-            _ if info.has(Flags::TRANSCENDENTAL) && info.is_f64() => Self::DoubleTrans,
-            _ if info.has(Flags::TRANSCENDENTAL) => Self::Trans,
-            _ if info.has(Flags::QUARTER_RATE) => Self::IntMul,
-            Op::v_fma_f64 | Op::v_fmac_f64 | Op::v_mul_f64 | Op::v_trig_preop_f64 => Self::Double,
-            Op::v_div_scale_f64 | Op::v_div_fmas_f64 | Op::v_div_fixup_f64 => Self::Double,
-            _ if info.is_f64() && converts => Self::DoubleConvert,
-            _ if info.is_f64() => Self::DoubleAdd,
-            _ if converts && !info.defs[0].is_packed() => Self::Convert,
-            _ if wide(info.defs[0]) || wide(info.srcs[0]) => Self::Wide,
-            _ => Self::Plain,
-        }
-    }
-
-    /// Before RDNA, how many times four cycles it takes; from RDNA, its latency in cycles.
-    fn figure(self, family: Family) -> u16 {
-        let figures = match family {
-            Family::Gcn3 | Family::Gcn5 | Family::Cdna1 => [1, 4, 2, 4, 4, 16, 8, 4, 16],
-            Family::Cdna2 | Family::Cdna3 => [1, 4, 1, 1, 4, 1, 1, 1, 4],
-            Family::Rdna1 | Family::Rdna2 => [5, 5, 6, 8, 10, 22, 22, 22, 24],
-            Family::Rdna3 => [5, 5, 6, 8, 10, 38, 38, 38, 40],
-            Family::Rdna4 => [5, 5, 6, 8, 9, 38, 38, 38, 40],
-        };
-        figures[self as usize]
-    }
-}
-
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cost {
-    pipe: Option<Pipe>,
+    pipe: Pipe,
     /// Cycles for which the pipe takes nothing else.
     busy: u16,
+    /// Cycles for which a matrix instruction also holds the VALU.
+    holds_valu: u16,
     /// Cycles until the wave may issue again.
     pub issue: u16,
     /// Cycles until the result is there.
@@ -89,38 +34,29 @@ pub(crate) struct Cost {
 
 impl Cost {
     /// Of a hint, or of padding.
-    pub const FREE: Self = Self { pipe: None, busy: 0, issue: 0, latency: 0 };
+    pub const FREE: Self = Self { pipe: Pipe::Control, busy: 0, holds_valu: 0, issue: 0, latency: 0 };
 
     pub fn of(inst: &Inst, effects: &Effects, hardware: &Hardware) -> Self {
-        // Before RDNA, each SIMD gets its turn to issue every fourth cycle.
-        let turn = if hardware.is_rdna() { 1 } else { 4 };
-        let data = [inst.defs[0], inst.srcs[1], inst.srcs[3]].into_iter().filter(|operand| operand.is_vector());
-        let dwords = hardware.lanes * data.map(|operand| usize::from(operand.dwords())).sum::<usize>().max(1);
-        let memory = |pipe, busy: usize, latency: u16| (Some(pipe), busy as u16, turn, busy as u16 + latency);
-        let (pipe, busy, issue, latency) = match effects.unit {
-            Unit::Valu => return Self::valu(Class::of(inst.op), hardware),
-            Unit::Control => (None, 0, turn * u16::from(effects.wait_states), 0),
-            Unit::Salu => {
-                let info = inst.op.info();
-                (Some(Pipe::Salu), turn, turn, if info.defs[0].is_float() || info.srcs[0].is_float() { 4 } else { 2 })
-            }
-            Unit::Smem => memory(Pipe::Smem, 1, SMEM_LATENCY),
-            Unit::Lds => memory(Pipe::Lds, dwords / LDS_DWORDS, LDS_LATENCY),
-            _ => memory(Pipe::Vmem, dwords / if hardware.is_rdna() { 32 } else { 16 }, VMEM_LATENCY),
+        let (target, info) = (hardware.target, inst.op.info());
+        let Timing { busy, holds_valu, issue, latency } = match inst.op.matrix().and_then(|m| m.resolved(&inst.mods)) {
+            Some(matrix) => matrix.timing(target, hardware.wave),
+            None => inst.op.timing(target, hardware.wave),
         };
-        Self { pipe, busy, issue, latency }
-    }
-
-    fn valu(class: Class, hardware: &Hardware) -> Self {
-        let figure = class.figure(hardware.family);
-        if !hardware.is_rdna() {
-            return Self { pipe: Some(Pipe::Valu), busy: 4 * figure, issue: 4 * figure, latency: 0 };
-        }
-        let passes = hardware.lanes as u16 / 32;
-        // The pipeline is four stages deeper than an instruction's issue. Transcendentals run beside it.
-        let (pipe, each) = if class == Class::Trans { (Pipe::Transcendental, 4) } else { (Pipe::Valu, figure - 4) };
-        let issue = if class == Class::Trans { passes } else { each * passes };
-        Self { pipe: Some(pipe), busy: each * passes, issue, latency: figure }
+        let data = [inst.defs[0], inst.srcs[1], inst.srcs[3]].into_iter().filter(|operand| operand.is_vector());
+        let per_lane = match info.kind {
+            Kind::LoadToLds(transfer) => usize::from(transfer.bytes / 4),
+            _ => data.map(|operand| usize::from(operand.dwords())).sum(),
+        };
+        let dwords = hardware.lanes * per_lane.max(1);
+        let memory = |busy: usize, latency: u16| (busy as u16, busy as u16 + latency);
+        let (busy, latency) = match effects.unit {
+            Unit::Control => return Self { issue: issue * u16::from(effects.wait_states), ..Self::FREE },
+            Unit::Valu | Unit::Salu => (busy, latency),
+            Unit::Smem => memory(1, SMEM_LATENCY),
+            Unit::Lds => memory(dwords / LDS_DWORDS, LDS_LATENCY),
+            _ => memory(dwords / if hardware.is_rdna() { 32 } else { 16 }, VMEM_LATENCY),
+        };
+        Self { pipe: inst.op.pipe(target), busy, holds_valu, issue, latency }
     }
 }
 
@@ -158,14 +94,14 @@ impl Scoreboard {
 /// The pipes of the compute unit, which serve instructions in the order that they become ready.
 pub(crate) struct ComputeUnit {
     /// For each SIMD, the cycle from which each pipe is free. The shared pipes are those of the first.
-    free: [[u64; 6]; 4],
+    free: [[u64; Pipe::COUNT]; 4],
     /// The waves on each SIMD.
     waves: Vec<usize>,
 }
 
 impl ComputeUnit {
     pub fn new(hardware: &Hardware) -> Self {
-        Self { free: [[0; 6]; 4], waves: vec![0; if hardware.is_rdna() { 2 } else { 4 }] }
+        Self { free: [[0; Pipe::COUNT]; 4], waves: vec![0; if hardware.is_rdna() { 2 } else { 4 }] }
     }
 
     /// How many workgroups fit at once. One always does.
@@ -192,11 +128,21 @@ impl ComputeUnit {
     /// The cycle at which an instruction that is ready at `ready` issues.
     #[inline]
     pub fn issue(&mut self, simd: usize, cost: Cost, ready: u64) -> u64 {
-        let Some(pipe) = cost.pipe else { return ready };
-        let owner = if matches!(pipe, Pipe::Smem | Pipe::Lds | Pipe::Vmem) { 0 } else { simd };
-        let free = &mut self.free[owner][pipe as usize];
-        let start = ready.max(*free);
-        *free = start + u64::from(cost.busy);
+        let owner = match cost.pipe {
+            Pipe::Control => return ready,
+            Pipe::Smem | Pipe::Lds | Pipe::Vmem => 0,
+            _ => simd,
+        };
+        let free = &mut self.free[owner];
+        let mut start = ready.max(free[cost.pipe as usize]);
+        if cost.pipe == Pipe::Matrix {
+            // Its turn on the VALU is booked in order of arrival, so that waiting for the matrix core stalls no other wave.
+            let valu = &mut free[Pipe::Valu as usize];
+            start = start.max(*valu);
+            let from = if cost.holds_valu == cost.busy { start } else { ready.max(*valu) };
+            *valu = from + u64::from(cost.holds_valu);
+        }
+        free[cost.pipe as usize] = start + u64::from(cost.busy);
         start
     }
 }

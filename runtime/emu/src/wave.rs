@@ -1,6 +1,7 @@
 //! The state of one wave: what the hardware holds, and what the checks and the cycle model remember.
 
 use crate::check::counters::Counters;
+use crate::check::matrix::Running;
 use crate::check::races::Unfinished;
 use crate::check::rdna::Hazards;
 use crate::check::wait_states::Recent;
@@ -97,7 +98,10 @@ pub(crate) struct Wave {
 
     pub counters: Counters,
     pub unfinished: Unfinished,
+    /// Its loads into LDS.
+    pub incoming: Unfinished,
     pub recent: Recent,
+    pub running: Running,
     pub hazards: Hazards,
     /// The role and address of the instruction before.
     pub previous: (Role, u32),
@@ -126,7 +130,9 @@ impl Wave {
             passed: 0,
             counters: Counters::new(hardware.rows, hardware.vgprs),
             unfinished: Unfinished::default(),
+            incoming: Unfinished::default(),
             recent: Recent::default(),
+            running: Running::default(),
             hazards: Hazards::default(),
             previous: (Role::Other, 0),
             reads: [(0, 0); 4],

@@ -53,6 +53,8 @@ pub(crate) struct Lanes {
     /// A truth table, or which factors are signed.
     immediate: u16,
     clamp: bool,
+    /// The elements of a matrix instruction.
+    pub matrices: Vec<f64>,
 }
 
 impl Default for Lanes {
@@ -70,6 +72,7 @@ impl Default for Lanes {
             condition: Cond::Eq,
             immediate: 0,
             clamp: false,
+            matrices: Vec::new(),
         }
     }
 }

@@ -2,6 +2,7 @@
 //! sees across branches and calls, and reports only what this run would have risked.
 
 pub(crate) mod counters;
+pub(crate) mod matrix;
 pub(crate) mod races;
 pub(crate) mod rdna;
 pub(crate) mod wait_states;
@@ -18,6 +19,7 @@ pub(crate) fn before(wave: &mut Wave, steps: &[Step], number: u32, hardware: &Ha
     let Step { effects, places, .. } = &steps[number as usize];
     wave.counters.check(effects)?;
     wave.recent.step(number, *places, |number| &steps[number as usize].effects, hardware)?;
+    wave.running.step(effects, hardware)?;
     wave.hazards.step(effects, hardware)?;
     let (previous, address) = std::mem::replace(&mut wave.previous, (effects.role, effects.address));
     match (previous, effects.role) {

@@ -30,6 +30,20 @@ impl Unfinished {
             self.0.drain(..REMEMBERED / 2);
         }
     }
+
+    /// Forgets those that the wave has waited for.
+    pub fn retire(&mut self, counters: &Counters) {
+        self.0.retain(|write| !counters.is_retired(write.ticket));
+    }
+
+    /// Given the wave's loads into LDS, checks its own access there, which does not queue behind them.
+    #[inline]
+    pub fn check_access(&self, start: u64, len: usize) -> Outcome {
+        match self.0.iter().find(|write| write.start < start + len as u64 && start < write.end) {
+            None => Ok(()),
+            Some(load) => fault!(Wait, "LDS is accessed before a wait for the load into it at {:#x}", load.instruction),
+        }
+    }
 }
 
 /// The unfinished writes of a workgroup, each with its wave.
@@ -43,7 +57,7 @@ pub(crate) struct Races {
 
 impl Races {
     pub fn arrive(&mut self, wave: u32, writes: &mut Unfinished, counters: &Counters) {
-        writes.0.retain(|write| !counters.is_retired(write.ticket));
+        writes.retire(counters);
         self.arriving.extend(writes.0.iter().map(|&write| (wave, write)));
     }
 

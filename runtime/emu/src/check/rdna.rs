@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 
 use super::hazard;
-use crate::effects::{EXEC_BITS, Effects, M0_BIT, Role, Sgprs, Spans, Unit, VCC_BITS, bits, meet};
+use crate::effects::{EXEC_BITS, Effects, M0_BIT, Role, Sgprs, Span, Spans, Unit, VCC_BITS, bits, meet};
 use crate::fault::Outcome;
 use crate::hardware::{Family, Hardware};
 
@@ -55,6 +55,8 @@ pub(crate) struct Hazards {
     cmpx: Option<u32>,
     /// A float atomic, and how many wait states have passed since.
     float_atomic: Option<(u32, u8)>,
+    /// The last VALU instruction, if it was a WMMA, and its result.
+    wmma: Option<(u32, Span)>,
     gfx1010: Gfx1010,
     gfx11: Gfx11,
     gfx12: Gfx12,
@@ -71,10 +73,12 @@ impl Hazards {
             Family::Rdna2 => self.float_atomic_denorm_mode(effects),
             Family::Rdna3 => {
                 self.cmpx_permlane(effects)?;
+                self.wmma_factors(effects)?;
                 self.gfx11.step(effects, hardware)
             }
             Family::Rdna4 => {
                 self.cmpx_permlane(effects)?;
+                self.wmma_factors(effects)?;
                 self.gfx12.step(effects)
             }
             _ => Ok(()),
@@ -88,6 +92,19 @@ impl Hazards {
         }
         if effects.is_valu() && effects.role != Role::VectorNop {
             self.cmpx = (effects.sgpr_writes & EXEC_BITS != 0).then_some(effects.address);
+        }
+        Ok(())
+    }
+
+    fn wmma_factors(&mut self, effects: &Effects) -> Outcome {
+        if let (Some(mma), Some((earlier, result))) = (&effects.mma, self.wmma)
+            && meet(&mma.factors, &[result])
+        {
+            let what = format_args!("a WMMA multiplies the result of the last, with no VALU instruction in between");
+            return hazard(what, earlier, "fixWMMAHazards");
+        }
+        if effects.is_valu() {
+            self.wmma = effects.mma.as_ref().map(|mma| (effects.address, mma.result));
         }
         Ok(())
     }

@@ -28,6 +28,10 @@ fn only(hardware: &Hardware, families: &[Family], states: u8) -> u8 {
     if families.contains(&hardware.family) { states } else { 0 }
 }
 
+fn cdna<const STATES: u8>(hardware: &Hardware) -> u8 {
+    only(hardware, &[Family::Cdna1, Family::Cdna2, Family::Cdna3], STATES)
+}
+
 fn cdna1<const STATES: u8>(hardware: &Hardware) -> u8 {
     only(hardware, &[Family::Cdna1], STATES)
 }
@@ -164,11 +168,67 @@ const RULES: &[Rule] = &[
         source: "checkMAIVALUHazards",
         needs: |hardware| only(hardware, &[Family::Cdna2, Family::Cdna3], 3),
         first: |e| matches!(e.role, Role::Dot(_)),
-        second: |e| e.is_valu() || e.unit.is_vector_memory(),
+        second: |e| e.is_valu() && e.role != Role::Mfma || e.unit.is_vector_memory(),
         linked: |first, second| match second.vgpr_reads.split_last() {
             Some((_accumulator, factors)) if first.role == second.role => meet(factors, &first.vgpr_writes),
             _ => second.touches_result_of(first),
         },
+    },
+    Rule {
+        what: "an MFMA uses a dot product's result, which the MI300's manual forbids though LLVM 22 does not",
+        source: "checkMAIVALUHazards",
+        needs: |hardware| cdna3::<3>(hardware) * u8::from(hardware.newer_errata),
+        first: |e| matches!(e.role, Role::Dot(_)),
+        second: |e| e.role == Role::Mfma,
+        linked: |first, second| second.touches_result_of(first),
+    },
+    Rule {
+        what: "an MFMA reads a register that a VALU instruction wrote",
+        source: "checkMAIHazards",
+        needs: |hardware| only(hardware, &[Family::Cdna2, Family::Cdna3], 2),
+        first: |e| e.is_valu() && !matches!(e.role, Role::Mfma | Role::Dot(_)),
+        second: |e| e.role == Role::Mfma,
+        linked: feeds,
+    },
+    Rule {
+        what: "an MFMA reads a VGPR that a VALU instruction wrote",
+        source: "checkMAIHazards908",
+        needs: cdna1::<2>,
+        first: |e| e.is_valu() && !matches!(e.role, Role::Mfma | Role::AccWrite),
+        second: |e| e.role == Role::Mfma,
+        linked: feeds,
+    },
+    Rule {
+        what: "an MFMA reads what v_accvgpr_write wrote",
+        source: "checkMAIHazards908",
+        needs: cdna1::<1>,
+        first: |e| e.role == Role::AccWrite,
+        second: |e| e.role == Role::Mfma,
+        linked: feeds,
+    },
+    Rule {
+        what: "an MFMA multiplies what v_accvgpr_write wrote",
+        source: "checkMAIHazards908",
+        needs: cdna1::<3>,
+        first: |e| e.role == Role::AccWrite,
+        second: |e| e.role == Role::Mfma,
+        linked: |first, second| second.mma.as_ref().is_some_and(|mma| meet(&mma.factors, &first.vgpr_writes)),
+    },
+    Rule {
+        what: "an MFMA follows a VALU write of EXEC",
+        source: "checkMAIHazards",
+        needs: cdna::<4>,
+        first: valu_writes::<EXEC_BITS>,
+        second: |e| e.role == Role::Mfma,
+        linked: always,
+    },
+    Rule {
+        what: "an f64 multiply-add follows an f64 MFMA",
+        source: "checkMAIVALUHazards",
+        needs: cdna::<2>,
+        first: Effects::is_dgemm,
+        second: |e| e.role == Role::FmaF64,
+        linked: always,
     },
     Rule {
         what: "a transcendental's result is read by another kind of VALU instruction",
@@ -273,8 +333,9 @@ impl Recent {
                 check_pair(begun & places.second, look_up(earlier), between, second, hardware)?;
             }
         }
-        if hardware.family == Family::Cdna1 && second.unit.is_vector_memory() && self.count >= 2 {
-            check_across_agpr_move(look_up(self.states[1].1), look_up(self.states[0].1), second)?;
+        if matches!(hardware.family, Family::Cdna1 | Family::Cdna2) && second.unit.is_vector_memory() && self.count >= 2
+        {
+            check_across_one(look_up(self.states[1].1), look_up(self.states[0].1), second, hardware)?;
         }
         let replayed = second.unit == Unit::Smem || second.unit.is_vmem() && !hardware.is_rdna();
         if replayed && hardware.target.xnack().may_be_on() {
@@ -301,10 +362,16 @@ fn check_pair(rules: u32, first: &Effects, between: usize, second: &Effects, har
     Ok(())
 }
 
-fn check_across_agpr_move(first: &Effects, between: &Effects, access: &Effects) -> Outcome {
-    if first.is_valu() && matches!(between.role, Role::AccRead | Role::AccWrite) && access.uses_result_of(first) {
-        let what = format_args!("only an AGPR move lies between a VALU result and a memory instruction that reads it");
-        return hazard(what, first.address, "checkMAILdStHazards");
+/// Some instructions hide a VALU result from the interlock of the memory instruction after them.
+fn check_across_one(first: &Effects, between: &Effects, access: &Effects, hardware: &Hardware) -> Outcome {
+    let (hider, source) = match between.role {
+        Role::AccRead | Role::AccWrite if hardware.family == Family::Cdna1 => ("an AGPR move", "checkMAILdStHazards"),
+        _ if between.is_dgemm() => ("an f64 MFMA", "checkMAIVALUHazards"),
+        _ => return Ok(()),
+    };
+    if first.is_valu() && access.uses_result_of(first) {
+        let what = format_args!("only {hider} lies between a VALU result and a memory instruction that reads it");
+        return hazard(what, first.address, source);
     }
     Ok(())
 }

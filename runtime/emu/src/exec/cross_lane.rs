@@ -36,6 +36,17 @@ impl Context<'_> {
                 self.write_lanes(0, exec, |lane| Some(data[lane]));
                 self.write_lanes(1, exec, |lane| Some(other[lane]));
             }
+            v_permlane16_swap_b32 | v_permlane32_swap_b32 => {
+                // The even rows, or the low half, of the source change places with the others of the result.
+                let (other, distance) = (self.row(1), if inst.op == v_permlane16_swap_b32 { 16 } else { 32 });
+                let (fetch_inactive, bound_ctrl) = (inst.mods.op_sel & 1 != 0, inst.mods.op_sel & 2 != 0);
+                let across = |row: &Row, lane: usize| match fetch_inactive || exec >> (lane ^ distance) & 1 != 0 {
+                    true => Some(row[lane ^ distance]),
+                    false => bound_ctrl.then_some(0),
+                };
+                self.write_lanes(0, exec, |lane| across(&data, lane).filter(|_| lane & distance != 0));
+                self.write_lanes(1, exec, |lane| across(&other, lane).filter(|_| lane & distance == 0));
+            }
             v_permlane64_b32 if self.hardware.lanes == 32 => {}
             v_permlane64_b32 => self.write_lanes(0, exec, |lane| Some(data[lane ^ 32])),
             v_permlane16_b32 | v_permlanex16_b32 | v_permlane16_var_b32 | v_permlanex16_var_b32 => {

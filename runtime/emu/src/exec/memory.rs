@@ -62,12 +62,16 @@ impl Context<'_> {
         if self.step.effects.stores {
             self.group.races.publish(self.wave.index, &self.wave.counters);
         }
-        if let Kind::FormatLoad | Kind::FormatStore = kind {
-            self.formatted(&mut trail)?;
+        self.wave.incoming.retire(&self.wave.counters);
+        match kind {
+            Kind::FormatLoad | Kind::FormatStore => self.formatted(&mut trail)?,
+            Kind::LoadTransposed(bits) => self.load_transposed(bits.into(), &mut trail)?,
+            _ => {}
         }
         for lane in lanes(exec) {
             match kind {
                 Kind::Load(transfer) => self.load(lane, transfer, &mut trail),
+                Kind::LoadToLds(transfer) => self.load_to_lds(lane, transfer, &mut trail),
                 Kind::Store(transfer) => self.store(lane, transfer, &mut trail),
                 Kind::Atomic(op, number) => self.atomic(lane, op, number, &mut trail),
                 _ => break,
@@ -206,7 +210,7 @@ impl Context<'_> {
         // Waves that share a first-level cache see each other's global accesses in order.
         let may_race = reach.space == Space::Lds || reach.space == Space::Global && self.hardware.spreads_workgroups();
         match trail.writes.last_mut() {
-            _ if !may_race || self.group.waves == 1 || reach.valid == 0 => {}
+            _ if !may_race || self.group.waves == 1 && !self.loads_to_lds() || reach.valid == 0 => {}
             Some((space, start, len)) if *space == reach.space && *start + *len as u64 == reach.address => {
                 *len += reach.valid
             }
@@ -221,6 +225,9 @@ impl Context<'_> {
         if space == Space::Scratch {
             return self.wave.scratch.bytes(address, len, self.hardware.lanes);
         }
+        if !self.loads_to_lds() {
+            self.wave.incoming.check_access(flat_address(space, address), len)?;
+        }
         let size = self.group.lds.len();
         match self.group.lds.get_mut(address as usize..address as usize + len) {
             Some(bytes) => Ok(bytes),
@@ -229,6 +236,10 @@ impl Context<'_> {
                 "an access of {len} bytes at LDS address {address:#x}, beyond the workgroup's {size} bytes"
             ),
         }
+    }
+
+    fn loads_to_lds(&self) -> bool {
+        matches!(self.step.inst.op.info().kind, Kind::LoadToLds(_))
     }
 
     /// Counts a read that this instruction has just made before as a poll.
@@ -242,7 +253,7 @@ impl Context<'_> {
     /// Enters the instruction in its counters.
     fn count(&mut self, trail: &Trail) -> Outcome {
         let (inst, hardware) = (&self.step.inst, self.hardware);
-        let returns = self.step.operands.defs[0] != Place::None || inst.op == Op::global_inv;
+        let returns = self.step.operands.defs[0] != Place::None || inst.op == Op::global_inv || self.loads_to_lds();
         let vmem = if returns || !hardware.is_rdna() { Queue::Load } else { Queue::Store };
         let lds = if hardware.is_rdna() { Queue::Lds } else { Queue::Unordered };
         let queues: &[Queue] = match inst.op.info().format {
@@ -260,9 +271,16 @@ impl Context<'_> {
         }
         for &(space, start, len) in &trail.writes {
             let ticket = if space == Space::Lds { tickets[tickets.len() - 1] } else { tickets[0] };
-            let (start, instruction, atomic) =
-                (flat_address(space, start), self.step.effects.address, inst.op.info().loads());
-            self.wave.unfinished.record(Write { start, end: start + len as u64, ticket, instruction, atomic });
+            let (start, instruction, atomic) = (
+                flat_address(space, start),
+                self.step.effects.address,
+                matches!(inst.op.info().kind, Kind::Atomic(..)),
+            );
+            let write = Write { start, end: start + len as u64, ticket, instruction, atomic };
+            self.wave.unfinished.record(write);
+            if self.loads_to_lds() {
+                self.wave.incoming.record(write);
+            }
         }
         Ok(())
     }
@@ -299,6 +317,6 @@ fn pieces(Reach { mut address, valid, stride, .. }: Reach) -> impl Iterator<Item
 
 /// A loaded value of `bytes` bytes as a dword.
 #[inline]
-fn extend(word: u32, bytes: u8, signed: bool) -> u32 {
+pub(super) fn extend(word: u32, bytes: u8, signed: bool) -> u32 {
     if signed { sign_extend(word.into(), 8 * u32::from(bytes)) as u32 } else { word }
 }

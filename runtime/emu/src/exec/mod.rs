@@ -6,9 +6,11 @@ mod control;
 mod cross_lane;
 mod formatted;
 mod memory;
+mod narrow;
 mod scalar;
+mod tiles;
 
-use amdc_isa::{Kind, Op};
+use amdc_isa::{Flags, Kind, Op};
 
 use crate::alu::{Lanes, Plan, Relative};
 use crate::check::races::Races;
@@ -75,6 +77,11 @@ impl Context<'_> {
             }
             (Unit::Salu, _) if self.scalar() => {}
             (Unit::Salu | Unit::Control, _) => return self.control(),
+            (Unit::Valu, Kind::Matrix(_)) => {
+                step.product.iter().for_each(|product| product.run(self.wave, &mut self.lanes.matrices));
+            }
+            (Unit::Valu, Kind::Convert(conversion)) => self.narrow_conversion(conversion)?,
+            (Unit::Valu, _) if step.inst.op.info().has(Flags::DOT) => self.narrow_dot()?,
             (Unit::Valu, _) => self.cross_lane()?,
             (Unit::Smem, _) => self.scalar_memory()?,
             (Unit::Lds, Kind::Other) => self.crossbar()?,

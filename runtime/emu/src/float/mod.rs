@@ -3,6 +3,7 @@
 //! Values are computed in `f64` and rounded once. That is exact for f16 and f32 sums, products and square roots,
 //! since `f64` has more than twice their digits. Results never depend on the host's choice of NaN.
 
+pub(crate) mod narrow;
 pub(crate) mod special;
 #[cfg(test)]
 mod tests;
