@@ -164,6 +164,11 @@ fn instructions_give_known_values() {
 }
 
 #[test]
+fn matrix_instructions_give_known_values_and_have_their_hazards() {
+    run_file("matrix.s");
+}
+
+#[test]
 fn missing_waits_fault() {
     run_file("waits.s");
 }

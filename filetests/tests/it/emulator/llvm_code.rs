@@ -3,7 +3,7 @@
 use amdc_emu::{Fault, FaultKind, Launch, Memory, Module};
 use amdc_filetests::tools;
 use amdc_isa::code_object::{CodeObject, Kernel};
-use amdc_isa::{Decoder, Flags, Generation, Op, Target, Wait, WaveSize};
+use amdc_isa::{Decoded, Decoder, Flags, Generation, Op, Target, Wait, WaveSize};
 
 const KERNELS: &str = include_str!("../../../emulator/kernels.ll");
 const S_NOP_0: [u8; 4] = 0xbf80_0000u32.to_le_bytes();
@@ -111,4 +111,85 @@ fn most_missing_waits_and_no_ops_are_noticed() {
         too_few.extend((total == 0 || 100 * noticed < least * total).then_some((name, lanes)));
     }
     assert_eq!(too_few, []);
+}
+
+/// Two products in a row, of which the second multiplies part of the first's result.
+fn chained_products(intrinsic: &str, [factor, sum]: [&str; 2]) -> String {
+    let modifiers = match &intrinsic[..8] {
+        "wmma.f16" => ", i1 false",
+        "wmma.f32" => "",
+        _ => ", i32 0, i32 0, i32 0",
+    };
+    let product = |a: &str, c: &str| {
+        format!("call {sum} @llvm.amdgcn.{intrinsic}({factor} {a}, {factor} %a, {sum} {c}{modifiers})")
+    };
+    let (first, second) = (product("%a", "%c"), product("%part", "zeroinitializer"));
+    format!(
+        r#"define amdgpu_kernel void @k(ptr addrspace(1) noalias %in, ptr addrspace(1) noalias %out) {{
+          %room = alloca {sum}, addrspace(5)
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          %from = getelementptr [16 x i8], ptr addrspace(1) %in, i32 %id
+          %to = getelementptr [16 x i8], ptr addrspace(1) %out, i32 %id
+          %a = load {factor}, ptr addrspace(1) %from
+          %c = load {sum}, ptr addrspace(1) %to
+          %d = {first}
+          store {sum} %d, ptr addrspace(5) %room
+          %part = load {factor}, ptr addrspace(5) %room
+          %e = {second}
+          store {sum} %e, ptr addrspace(1) %to
+          ret void
+        }}"#
+    )
+}
+
+#[test]
+fn every_missing_no_op_around_llvms_matrix_instructions_is_noticed() {
+    if !tools::available(&["llc-22", "ld.lld-22"]) {
+        return;
+    }
+    let (from_gfx908, from_gfx90a) = ("gfx908 gfx90a gfx942 gfx950", "gfx90a gfx942 gfx950");
+    let products = [
+        (from_gfx908, "mfma.f32.4x4x4f16", ["<4 x half>", "<4 x float>"]),
+        (from_gfx908, "mfma.f32.16x16x16f16", ["<4 x half>", "<4 x float>"]),
+        (from_gfx908, "mfma.f32.32x32x8f16", ["<4 x half>", "<16 x float>"]),
+        (from_gfx908, "mfma.f32.16x16x4f32", ["float", "<4 x float>"]),
+        (from_gfx908, "mfma.f32.32x32x2f32", ["float", "<16 x float>"]),
+        (from_gfx90a, "mfma.f64.4x4x4f64", ["double", "double"]),
+        (from_gfx90a, "mfma.f64.16x16x4f64", ["double", "<4 x double>"]),
+        ("gfx950", "mfma.i32.32x32x32.i8", ["<4 x i32>", "<16 x i32>"]),
+        ("gfx1100", "wmma.f16.16x16x16.f16", ["<16 x half>", "<16 x half>"]),
+        ("gfx1201", "wmma.f32.16x16x16.f16", ["<8 x half>", "<8 x float>"]),
+    ];
+    let mut missed = Vec::new();
+    for (targets, intrinsic, types) in products {
+        for target in targets.split(' ').map(|name| name.parse::<Target>().unwrap()) {
+            let wave = target.default_wave_size();
+            let file = compile(&chained_products(intrinsic, types), target, wave);
+            run(&file, "k").unwrap_or_else(|fault| panic!("{target}, {intrinsic}: {fault}"));
+            let object = CodeObject::read(&file).unwrap();
+            let code = object.bytes(object.kernels[0].entry, object.kernels[0].code_size).unwrap();
+            let decoder = Decoder::new(target, wave);
+            let (mut at, mut after_product, mut tried) = (0, false, 0);
+            while at < code.len() {
+                let Decoded { inst, size, .. } = decoder.decode(&code[at..]).unwrap();
+                // One wait state fewer, or a scalar no-op for the vector one. A lone state cannot be taken out in place.
+                let fewer = match inst.op {
+                    Op::s_nop if inst.mods.imm > 0 => Some(inst.mods.imm - 1),
+                    Op::v_nop => Some(0),
+                    _ => None,
+                };
+                if let Some(imm) = fewer.filter(|_| after_product) {
+                    let mut mutant = file.clone();
+                    mutant[code[at..].as_ptr().addr() - file.as_ptr().addr()..][..4]
+                        .copy_from_slice(&(u32::from_le_bytes(S_NOP_0) | u32::from(imm)).to_le_bytes());
+                    let noticed = run(&mutant, "k").is_err_and(|fault| fault.kind == FaultKind::Hazard);
+                    missed.extend((!noticed).then(|| format!("{target}, {intrinsic}: at {at:#x}")));
+                    tried += 1;
+                }
+                (at, after_product) = (at + size, after_product || inst.op.matrix().is_some());
+            }
+            assert!(tried > 0, "{target}, {intrinsic} has no no-op");
+        }
+    }
+    assert_eq!(missed, [""; 0]);
 }
