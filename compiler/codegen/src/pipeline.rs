@@ -10,7 +10,7 @@ use amdc_isa::code_object::KernelImage;
 use crate::abi::Mode;
 use crate::machine::allocate::Allocator;
 use crate::machine::emit::{self, ModuleWriter};
-use crate::machine::finish::{Finished, Finisher};
+use crate::machine::finish::finish;
 use crate::machine::mir::{DeadCode, Kernel};
 use crate::machine::schedule::Scheduler;
 use crate::machine::select::{ConstantData, Job, Selection};
@@ -71,7 +71,7 @@ pub struct Compiler {
     dead_code: DeadCode,
     scheduler: Scheduler,
     allocator: Allocator,
-    finisher: Finisher,
+    code: physical::Code,
 }
 
 /// What the kernels of one module add to.
@@ -82,6 +82,7 @@ struct Unit<'a> {
     listing: Option<ModuleWriter>,
     dot: Option<String>,
     observer: Observer,
+    cautious: bool,
 }
 
 impl Compiler {
@@ -89,7 +90,6 @@ impl Compiler {
     pub fn compile(&mut self, module: &Module, target: Target, options: &Options) -> Result<Output> {
         self.allocator.validate = options.validate;
         let lists = options.listing || options.print_after == Some(Pass::Emit);
-        self.finisher.cautious = options.cautious;
         let mut notes = Vec::new();
         let mut unit = Unit {
             module,
@@ -98,6 +98,7 @@ impl Compiler {
             listing: lists.then(|| ModuleWriter::new(target, emit::Output::Assembly)),
             dot: options.dot.then(String::new),
             observer: Observer::new(options),
+            cautious: options.cautious,
         };
         for (id, function) in module.kernels() {
             if let Some(mode) = kernel_mode(function, target, &options.kernel)? {
@@ -124,7 +125,7 @@ impl Compiler {
     }
 
     fn compile_kernel(&mut self, unit: &mut Unit, id: FuncId, mode: &Mode) -> Result<()> {
-        let Compiler { pool, kernel, selection, dead_code, scheduler, allocator, finisher } = self;
+        let Compiler { pool, kernel, selection, dead_code, scheduler, allocator, code } = self;
         let Unit { module, data, observer, .. } = unit;
 
         let specialised = specialise(module, id, mode, pool)?;
@@ -149,14 +150,15 @@ impl Compiler {
         mask::insert_masks(kernel, &mut shape, &dead_code.uses, mode);
         observer.after(Pass::Mask, kernel);
         allocator.scalars(kernel, mode)?;
-        let physical = allocator.lower(kernel, mode)?;
         observer.after(Pass::AllocateScalars, kernel);
 
-        let finished = finisher.run(&physical);
-        observer.after(Pass::Finish, &fmt::from_fn(|f| f.write_str(&listing_of(&function, &physical, finished))));
+        let mut physical = allocator.lower(kernel, mode, std::mem::take(code))?;
+        finish(&mut physical, unit.cautious);
+        observer.after(Pass::Finish, &fmt::from_fn(|f| f.write_str(&listing_of(&function, &physical))));
         for emitter in std::iter::once(&mut unit.object).chain(&mut unit.listing) {
-            emitter.add(&function, &physical, finished).map_err(|error| Error::new(function.pos, error.to_string()))?;
+            emitter.add(&function, &physical).map_err(|error| Error::new(function.pos, error.to_string()))?;
         }
+        *code = physical.code;
         pool.recycle(Simplified { function, facts });
         observer.after(Pass::Emit, &"");
         Ok(())
@@ -164,9 +166,9 @@ impl Compiler {
 }
 
 /// One kernel's assembly text by itself, or why there is none.
-fn listing_of(function: &Function, kernel: &physical::Kernel, finished: &Finished) -> String {
+fn listing_of(function: &Function, kernel: &physical::Kernel) -> String {
     let mut emitter = ModuleWriter::new(kernel.mode.target, emit::Output::Assembly);
-    match emitter.add(function, kernel, finished) {
+    match emitter.add(function, kernel) {
         Ok(_) => String::from_utf8_lossy(&emitter.finish(&[], 1)).into_owned(),
         Err(error) => format!("; {error}\n"),
     }

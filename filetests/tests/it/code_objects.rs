@@ -3,8 +3,8 @@
 
 use amdc_codegen::abi::{Mode, Needs};
 use amdc_codegen::emit::{EmitError, ModuleWriter, Output};
-use amdc_codegen::finish::Finisher;
-use amdc_codegen::physical::{Item, Kernel};
+use amdc_codegen::finish::finish;
+use amdc_codegen::physical::{Code, Kernel, Writer};
 use amdc_filetests::tools;
 use amdc_ir::{Function, KernelOptions, Parameter, Space, Type};
 use amdc_isa::code_object::{CodeObject, KernelDescriptor, KernelMetadata};
@@ -21,6 +21,15 @@ fn modes(target: Target) -> impl Iterator<Item = &'static str> {
 
 fn targets() -> impl Iterator<Item = Target> {
     Target::all().chain(["gfx906:sramecc+:xnack-", "gfx90a:sramecc-:xnack+"].map(|id| id.parse().unwrap()))
+}
+
+/// The finished kernel with the code that `write` gives it, which may use three labels.
+fn written(mode: Mode, needs: Needs, write: impl FnOnce(&mut Writer)) -> Kernel {
+    let mut out = Writer::new(mode, needs, 3, Code::default());
+    write(&mut out);
+    let mut kernel = out.into_kernel();
+    finish(&mut kernel, false);
+    kernel
 }
 
 /// A kernel of `(global pointer, i32)` that uses the inputs whose bits are set in `variant`.
@@ -50,7 +59,7 @@ impl Sample {
             preload_dwords: if bit(9) && target.has_kernarg_preload() && !bit(1) { 3 } else { 0 },
             ..Needs::default()
         };
-        let mut kernel = Kernel::new(Mode::new(target, &options).unwrap(), needs, vec![Item::Return]);
+        let mut kernel = written(Mode::new(target, &options).unwrap(), needs, Writer::end);
         kernel.scratch_bytes = if needs.scratch { 68 } else { 0 };
 
         let mut function = Function::new(name);
@@ -79,7 +88,7 @@ impl Sample {
         ];
         let mut attributes: String =
             inputs.iter().filter(|input| !input.1).map(|input| format!("\"amdgpu-no-{}\" ", input.0)).collect();
-        if mode.flush_denormals {
+        if self.function.kernel.as_ref().is_some_and(|kernel| kernel.options.flush_denormals == Some(true)) {
             attributes += "\"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\" ";
         }
         if mode.group_size.is_some() {
@@ -102,9 +111,9 @@ fn samples(target: Target, features: &str) -> Vec<Sample> {
 }
 
 fn emit(samples: &[Sample], output: Output) -> Result<Vec<u8>, EmitError> {
-    let (mut finisher, mut writer) = (Finisher::default(), ModuleWriter::new(samples[0].kernel.mode.target, output));
+    let mut writer = ModuleWriter::new(samples[0].kernel.mode.target, output);
     for Sample { function, kernel } in samples {
-        writer.add(function, kernel, finisher.run(kernel))?;
+        writer.add(function, kernel)?;
     }
     writer.export("host filled", 9, 4)?;
     Ok(writer.finish(DATA, 16))
@@ -172,18 +181,27 @@ fn descriptors_and_flags_are_llvms() {
 }
 
 /// Code with each thing that is more than one instruction or refers to another place.
-fn awkward_code(target: Target, skipped: usize) -> Vec<Item> {
-    let read = |sgpr| Item::Inst(Inst::new(Op::v_mov_b32, &[Operand::Vgpr(sgpr, 1)], &[Operand::Sgpr(sgpr, 1)]));
-    let mut items = vec![Item::Label(0), Item::DataAddress { sgpr: 20, offset: 9 }, read(20), read(21), Item::Barrier];
-    items.extend(target.has_gws().then_some(Item::GwsInit(Operand::Vgpr(21, 1))));
-    let to_agpr = Inst::new(Op::v_accvgpr_write_b32, &[Operand::Agpr(30, 1)], &[Operand::Vgpr(20, 1)]);
-    items.extend(target.has_agprs().then_some(Item::Inst(to_agpr)));
-    let queue = if target.trap_needs_queue() { Operand::Sgpr(20, 2) } else { Operand::None };
-    items.extend([Item::Branch(Op::s_cbranch_execz, 2), Item::Trap { queue }, Item::Label(2)]);
-    items.push(Item::Branch(Op::s_cbranch_scc0, 1));
-    items.extend(vec![Item::Inst(Inst::with_imm(Op::s_sleep, 1)); skipped]);
-    items.extend([Item::Branch(Op::s_cbranch_execnz, 0), Item::Label(1), Item::Return]);
-    items
+fn awkward_code(out: &mut Writer, target: Target, skipped: usize) {
+    out.label(0);
+    out.data_address(20, 9);
+    for sgpr in [20, 21] {
+        out.inst(Inst::new(Op::v_mov_b32, &[Operand::Vgpr(sgpr, 1)], &[Operand::Sgpr(sgpr, 1)]));
+    }
+    out.barrier();
+    if target.has_gws() {
+        out.gws_init(Operand::Vgpr(21, 1));
+    }
+    if target.has_agprs() {
+        out.inst(Inst::new(Op::v_accvgpr_write_b32, &[Operand::Agpr(30, 1)], &[Operand::Vgpr(20, 1)]));
+    }
+    out.branch(Op::s_cbranch_execz, 2);
+    out.trap(if target.trap_needs_queue() { Operand::Sgpr(20, 2) } else { Operand::None });
+    out.label(2);
+    out.branch(Op::s_cbranch_scc0, 1);
+    (0..skipped).for_each(|_| out.inst(Inst::with_imm(Op::s_sleep, 1)));
+    out.branch(Op::s_cbranch_execnz, 0);
+    out.label(1);
+    out.end();
 }
 
 /// A kernel's code, with each distance to the constant data replaced by the text that is there.
@@ -221,8 +239,9 @@ fn llvm_assembles_our_text_to_our_code_object() {
             let mut samples = samples(target, features);
             for (index, (sample, name)) in samples.iter_mut().zip(names).enumerate() {
                 let far = index == 1 && features.is_empty() && matches!(target.name(), "gfx803" | "gfx1201");
-                (sample.function.name, sample.kernel.items) =
-                    (name.into(), awkward_code(target, if far { 0x8000 } else { 0x3e }));
+                let Kernel { mode, needs, scratch_bytes, .. } = sample.kernel;
+                let kernel = written(mode, needs, |out| awkward_code(out, target, if far { 0x8000 } else { 0x3e }));
+                (sample.function.name, sample.kernel) = (name.into(), Kernel { scratch_bytes, ..kernel });
             }
             let cpu = format!("-mcpu={}", target.name());
             let xnack = if target.to_string().ends_with("xnack-") { ",-xnack" } else { "" };
@@ -256,31 +275,32 @@ fn llvm_assembles_our_text_to_our_code_object() {
 #[test]
 fn values_pass_through_agprs_on_the_emulator() {
     let (v, pointer) = (|vgpr| Operand::Vgpr(vgpr, 1), Operand::Sgpr(4, 2));
-    let inst = |op, defs: &[Operand], srcs: &[Operand]| Item::Inst(Inst::new(op, defs, srcs));
+    let inst = Inst::new;
     for (name, most) in [("gfx908", 64), ("gfx90a", 0), ("gfx942", 0)] {
         let target: Target = name.parse().unwrap();
         assert_eq!(Sample::new("k", target, "", 0).kernel.mode.max_agprs, most, "{name}, in groups of 1,024");
         let mut sample = Sample::new("k", target, "", 1);
         assert_eq!(sample.kernel.mode.max_agprs, 256, "{name}, in groups of 64");
-        sample.kernel.needs = Needs { kernarg_ptr: true, ..Needs::default() };
         let (near, far) = (Operand::Agpr(1, 1), Operand::Agpr(255, 1));
         let loaded = if target.has_unified_agprs() { near } else { v(2) };
-        let mut items = vec![
+        let mut insts = vec![
             inst(Op::s_load_b64, &[pointer], &[Operand::None, Operand::None, Operand::Sgpr(0, 2)]),
             inst(Op::v_mbcnt_lo_u32_b32, &[v(1)], &[Operand::Int(-1), Operand::Int(0)]),
             inst(Op::global_load_u8, &[loaded], &[v(1), Operand::None, pointer]),
         ];
         let to_far = if target.has_unified_agprs() { Op::v_accvgpr_mov_b32 } else { Op::v_accvgpr_write_b32 };
-        items.extend([
+        insts.extend([
             inst(to_far, &[far], &[loaded]),
             inst(Op::v_accvgpr_read_b32, &[v(3)], &[far]),
             inst(Op::v_add_nc_u32, &[v(1)], &[Operand::Int(2), v(1)]),
             inst(Op::v_accvgpr_write_b32, &[near], &[v(1)]),
             inst(Op::v_accvgpr_read_b32, &[v(0)], &[near]),
             inst(Op::global_store_b8, &[], &[v(0), v(3), pointer]),
-            Item::Return,
+            inst(Op::s_endpgm, &[], &[]),
         ]);
-        (sample.kernel.items, sample.kernel.mode.group_size) = (items, None);
+        sample.kernel.mode.group_size = None;
+        let needs = Needs { kernarg_ptr: true, ..Needs::default() };
+        sample.kernel = written(sample.kernel.mode, needs, |out| insts.into_iter().for_each(|inst| out.inst(inst)));
 
         let mut memory = amdc_emu::Memory::new();
         let buffer = memory.upload(&[7, 9, 0, 0]).unwrap();

@@ -6,8 +6,8 @@
 //! are meant are in [`Config::expect`].
 
 use amdc_codegen::abi::{Mode, Needs};
-use amdc_codegen::finish::{Finisher, Line};
-use amdc_codegen::physical::{Item, Kernel};
+use amdc_codegen::finish::finish;
+use amdc_codegen::physical::{Code, Writer};
 use amdc_filetests::tools;
 use amdc_ir::{Access, Fence, KernelOptions, Ordering, Scope, Space, Sync};
 use amdc_isa::{AtomicOp, Format, Inst, Kind, Number, Op, Operand, Target, Transfer, Unit, Wait};
@@ -151,7 +151,7 @@ fn llvm_step(line: &str, target: Target) -> Option<Step> {
     })
 }
 
-fn our_access(what: What, space: Space, access: Access, result: u8, target: Target) -> Item {
+fn our_access(out: &mut Writer, what: What, space: Space, access: Access, result: u8, target: Target) {
     let format = match space {
         Space::Local => Format::Ds,
         Space::Private => Format::Buffer,
@@ -165,20 +165,22 @@ fn our_access(what: What, space: Space, access: Access, result: u8, target: Targ
         What::CompareSwap => (Kind::Atomic(AtomicOp::CompareSwap, Number::U32), true),
     };
     let result = if returns { Operand::Vgpr(result, 1) } else { Operand::None };
-    Item::Memory(Inst::new(Op::memory(format, kind).unwrap(), &[result], &[]), access, space)
+    out.access(Inst::new(Op::memory(format, kind).unwrap(), &[result], &[]), access, space);
 }
 
 fn our_steps(case: Case, mode: Mode) -> Vec<Step> {
     let target = mode.target;
     let earlier = [(What::Store, Space::Global), (What::Store, Space::Local), (What::Load, Space::Global)];
-    let mut items = earlier.map(|(what, space)| our_access(what, space, Access::default(), 0, target)).to_vec();
-    items.push(match case {
-        Case::Fence(fence) => Item::Fence(fence),
-        Case::Access(what, space, access) => our_access(what, space, access, 1, target),
-    });
-    items.push(Item::Return);
-    let step = |line: &Line| {
-        let Line::Inst(inst) = line else { return None };
+    let mut out = Writer::new(mode, Needs::default(), 0, Code::default());
+    for (what, space) in earlier {
+        our_access(&mut out, what, space, Access::default(), 0, target);
+    }
+    match case {
+        Case::Fence(fence) => out.fence(fence),
+        Case::Access(what, space, access) => our_access(&mut out, what, space, access, 1, target),
+    }
+    out.end();
+    let step = |inst: &Inst| {
         let (info, cache) = (inst.op.info(), inst.mods.cache);
         let returns = matches!(info.kind, Kind::Atomic(..)) && !inst.defs[0].is_none() && info.unit() == Unit::Vmem;
         let flags = [(cache.glc || returns, 1), (cache.slc, 2), (cache.dlc, 4), (cache.sc1, 16)];
@@ -191,8 +193,10 @@ fn our_steps(case: Case, mode: Mode) -> Vec<Step> {
             _ => Some(Step::Access(bits)),
         }
     };
-    let kernel = Kernel::new(mode, Needs::default(), items);
-    Finisher::default().run(&kernel).lines.iter().filter_map(step).skip(earlier.len()).collect()
+    let (mut kernel, mut steps) = (out.into_kernel(), Vec::new());
+    finish(&mut kernel, false);
+    kernel.code.spell(target, |inst, _| steps.extend(step(inst)));
+    steps.split_off(earlier.len())
 }
 
 /// Whether loads, stores and LDS accesses may be outstanding.

@@ -2,13 +2,13 @@
 
 use amdc_ir::{Error, Result};
 use amdc_isa::{self as isa, Flags, Op};
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, EntitySet};
 
 use super::internal_error;
 use super::scan::Entry;
 use crate::abi::{self, HiddenSet, Inputs, Mode, Needs};
 use crate::machine::mir::{Bank, Block, Input, InstRef, Kernel, Kind, Operand, Terminator, Test};
-use crate::machine::physical::{self, Item};
+use crate::machine::physical::{self, Code, Writer};
 
 fn needs(kernel: &Kernel) -> Needs {
     let mut needs = Needs {
@@ -51,28 +51,48 @@ pub fn entry(kernel: &Kernel, mode: &Mode, bank: Bank) -> Entry {
     Entry { inputs: inputs.collect(), reserved: sgpr(abi::Input::ScratchDescriptor, 4).unwrap_or(0) }
 }
 
-pub fn lower(kernel: &Kernel, mode: &Mode) -> Result<physical::Kernel> {
+pub fn lower(kernel: &Kernel, mode: &Mode, spare: Code) -> Result<physical::Kernel> {
     let most = mode.target.max_scratch_bytes(mode.wave);
     if kernel.scratch_bytes > most {
         let (bytes, target) = (kernel.scratch_bytes, mode.target);
         let message = format!("this kernel needs {bytes} bytes of scratch for each work-item, and {target} has {most}");
         return Err(Error::new(kernel.pos, message));
     }
-    let mut items = Vec::with_capacity(kernel.blocks.values().map(|block| block.insts.len() + 2).sum());
+    let exits = exits(kernel)?;
+    // Most blocks are only fallen into, and need no label.
+    let mut is_target = EntitySet::with_capacity(kernel.blocks.len());
+    exits.iter().flat_map(|(_, branches)| branches).flatten().for_each(|&(_, target)| _ = is_target.insert(target));
+    let mut out = Writer::new(*mode, needs(kernel), kernel.blocks.len(), spare);
+    out.reserve(kernel.blocks.values().map(|block| block.insts.len() + 2).sum());
+    for (block, branches) in exits {
+        if is_target.contains(block) {
+            out.label(block.as_u32());
+        }
+        for &inst in &kernel[block].insts {
+            lower_inst(kernel, kernel.inst(inst), mode, &mut out)?;
+        }
+        branches.into_iter().flatten().for_each(|(op, target)| out.branch(op, target.as_u32()));
+        if matches!(kernel[block].terminator, Terminator::Return) {
+            out.end();
+        }
+    }
+    let lowered = out.into_kernel();
+    Ok(physical::Kernel { lds_bytes: kernel.lds_bytes, scratch_bytes: kernel.scratch_bytes, ..lowered })
+}
+
+/// The conditional branch and the jump that end a block, where it needs them.
+type Branches = [Option<(Op, Block)>; 2];
+
+/// The blocks that have code, in order.
+fn exits(kernel: &Kernel) -> Result<Vec<(Block, Branches)>> {
     let landing = landings(kernel);
+    let mut exits = Vec::with_capacity(landing.len());
     let mut blocks = kernel.blocks.iter().filter(|&(block, _)| landing[block.index()] == block).peekable();
     while let Some((block, data)) = blocks.next() {
-        items.push(Item::Label(block.as_u32()));
-        for &inst in &data.insts {
-            lower_inst(kernel, kernel.inst(inst), mode, &mut items)?;
-        }
         let next = blocks.peek().map(|&(next, _)| next);
-        let last = match data.terminator {
-            Terminator::Return => {
-                items.push(Item::Return);
-                continue;
-            }
-            Terminator::Jump(target, _) => landing[target.index()],
+        let (conditional, last) = match data.terminator {
+            Terminator::Return => (None, None),
+            Terminator::Jump(target, _) => (None, Some(landing[target.index()])),
             Terminator::Branch(test, edges) => {
                 let [yes, no] = edges.map(|edge| landing[edge.index()]);
                 let [if_set, if_clear] = match test {
@@ -83,14 +103,12 @@ pub fn lower(kernel: &Kernel, mode: &Mode) -> Result<physical::Kernel> {
                 };
                 let inverts = Some(yes) == next || (Some(no) != next && no <= block);
                 let (op, taken, other) = if inverts { (if_clear, no, yes) } else { (if_set, yes, no) };
-                items.extend((taken != other).then_some(Item::Branch(op, taken.as_u32())));
-                other
+                ((taken != other).then_some((op, taken)), Some(other))
             }
         };
-        items.extend((Some(last) != next).then_some(Item::Branch(Op::s_branch, last.as_u32())));
+        exits.push((block, [conditional, last.filter(|_| last != next).map(|target| (Op::s_branch, target))]));
     }
-    let lowered = physical::Kernel::new(*mode, needs(kernel), items);
-    Ok(physical::Kernel { lds_bytes: kernel.lds_bytes, scratch_bytes: kernel.scratch_bytes, ..lowered })
+    Ok(exits)
 }
 
 /// For each block, where control that enters it first meets an instruction or a choice.
@@ -110,7 +128,8 @@ fn landings(kernel: &Kernel) -> Vec<Block> {
 }
 
 #[inline]
-fn lower_inst(kernel: &Kernel, inst: InstRef, mode: &Mode, items: &mut Vec<Item>) -> Result<()> {
+fn lower_inst(kernel: &Kernel, inst: InstRef, mode: &Mode, out: &mut Writer) -> Result<()> {
+    out.pos = inst.pos;
     let mut is_physical = true;
     let mut physical = |operand| match operand {
         Operand::Fixed(fixed) => fixed,
@@ -124,8 +143,10 @@ fn lower_inst(kernel: &Kernel, inst: InstRef, mode: &Mode, items: &mut Vec<Item>
     match (inst.kind, defs[0]) {
         _ if !is_physical => return Err(unallocated(kernel, inst)),
         (Kind::Op(Op::v_swap_b32), a) if !Op::v_swap_b32.is_on(mode.target) => {
-            let xor = |to, from| Item::Inst(isa::Inst::new(Op::v_xor_b32, &[to], &[from, to]));
-            items.extend([xor(a, defs[1]), xor(defs[1], a), xor(a, defs[1])]);
+            let mut xor = |to, from| out.inst(isa::Inst::new(Op::v_xor_b32, &[to], &[from, to]));
+            xor(a, defs[1]);
+            xor(defs[1], a);
+            xor(a, defs[1]);
         }
         (Kind::Op(op), _) => {
             if op.info().has(Flags::READS_VCC) {
@@ -133,16 +154,16 @@ fn lower_inst(kernel: &Kernel, inst: InstRef, mode: &Mode, items: &mut Vec<Item>
             }
             let lowered = isa::Inst { op, form: inst.form, defs, srcs, mods: *inst.mods() };
             match inst.memory() {
-                Some(memory) => items.push(Item::Memory(lowered, memory.access, memory.space)),
-                None => items.push(Item::Inst(lowered)),
+                Some(memory) => out.access(lowered, memory.access, memory.space),
+                None => out.inst(lowered),
             }
         }
-        (Kind::Fence(fence), _) => items.push(Item::Fence(fence)),
         (Kind::SchedulingBarrier(_), _) => {}
-        (Kind::Barrier, _) => items.push(Item::Barrier),
-        (Kind::DataAddress(offset), isa::Operand::Sgpr(sgpr, _)) => items.push(Item::DataAddress { sgpr, offset }),
-        (Kind::Trap, _) => items.push(Item::Trap { queue: srcs[0] }),
-        (Kind::GwsInit, _) => items.push(Item::GwsInit(srcs[0])),
+        (Kind::Fence(fence), _) => out.fence(fence),
+        (Kind::Barrier, _) => out.barrier(),
+        (Kind::DataAddress(offset), isa::Operand::Sgpr(sgpr, _)) => out.data_address(sgpr, offset),
+        (Kind::Trap, _) => out.trap(srcs[0]),
+        (Kind::GwsInit, _) => out.gws_init(srcs[0]),
         (Kind::DataAddress(_) | Kind::Spill | Kind::Reload | Kind::Undefined(_), _) => {
             return Err(unallocated(kernel, inst));
         }

@@ -76,10 +76,14 @@ impl Allocator {
         self.allocate(kernel, mode, Bank::Scalar, mode.max_sgprs())
     }
 
-    /// The same kernel as a flat list.
-    pub fn lower(&self, kernel: &Kernel, mode: &Mode) -> Result<physical::Kernel> {
+    /// The same kernel as a flat list, in the memory of `spare`.
+    pub fn lower(&self, kernel: &Kernel, mode: &Mode, spare: physical::Code) -> Result<physical::Kernel> {
         let [scalar, vector, accumulator] = self.usage.map(|usage| usage.slots);
-        Ok(physical::Kernel { vgpr_spills: vector + accumulator, sgpr_spills: scalar, ..lower::lower(kernel, mode)? })
+        Ok(physical::Kernel {
+            vgpr_spills: vector + accumulator,
+            sgpr_spills: scalar,
+            ..lower::lower(kernel, mode, spare)?
+        })
     }
 
     fn allocate(&mut self, kernel: &mut Kernel, mode: &Mode, bank: Bank, size: u32) -> Result<()> {

@@ -23,7 +23,7 @@ fn allocate_kernel(kernel: &mut Kernel, mode: &Mode, seed: u64) -> Allocator {
 fn allocate(seed: u64, max_vgprs: u32, size: usize, reach: usize) -> physical::Kernel {
     let mode = mode(seed, max_vgprs);
     let mut kernel = random::kernel(seed, mode.wave, size, reach);
-    allocate_kernel(&mut kernel, &mode, seed).lower(&kernel, &mode).unwrap()
+    allocate_kernel(&mut kernel, &mode, seed).lower(&kernel, &mode, Default::default()).unwrap()
 }
 
 /// `AMDC_ALLOCATION_ROUNDS` makes the property tests longer.

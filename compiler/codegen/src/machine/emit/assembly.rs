@@ -4,12 +4,12 @@
 
 use std::fmt::Write;
 
+use amdc_isa::Target;
 use amdc_isa::code_object::{self, DataReference, DataSymbol, KernelDescriptor, KernelImage};
-use amdc_isa::{Form, Inst, Target};
 
-use super::{Tail, filler, second_half};
-use crate::abi::{Mode, Registers};
-use crate::machine::finish::{Finished, Line};
+use super::{Tail, filler};
+use crate::abi::Registers;
+use crate::machine::physical::{Kernel, Role};
 
 macro_rules! put {
     ($out:expr, $($format:tt)*) => {{
@@ -18,51 +18,34 @@ macro_rules! put {
     }};
 }
 
-/// Appends a kernel's code and descriptor. `references` are those of its `Line::Data`s.
-#[inline(never)]
-pub fn kernel(
-    out: &mut String,
-    number: usize,
-    mode: &Mode,
-    image: &KernelImage,
-    finished: &Finished,
-    references: &[DataReference],
-) {
+/// Appends a kernel's code and descriptor. `references` are those of its `Role::Data`s.
+pub fn kernel(out: &mut String, number: usize, kernel: &Kernel, image: &KernelImage, references: &[DataReference]) {
+    let Kernel { mode, code, registers, .. } = kernel;
     let (target, name) = (mode.target, symbol(&image.metadata.name));
     put!(out, "\n\t; llvm-mc needs -mattr={}", target.assembler_features(mode.wave));
     put!(out, "\t.text\n\t.protected {name}\n\t.globl {name}\n\t.p2align 8\n\t.type {name},@function\n{name}:");
     let mut references = references.iter();
-    for (at, line) in finished.lines.iter().enumerate() {
-        match line {
-            Line::Label(label) => put!(out, ".L{number}_{label}:"),
-            Line::Inst(Inst { form: Form::DualY, .. }) => {}
-            Line::Inst(x @ Inst { form: Form::DualX, .. }) => {
-                put!(out, "\t{}", x.display(target).with_dual(second_half(&finished.lines, at)));
-            }
-            Line::Inst(inst) => put!(out, "\t{}", inst.display(target)),
-            Line::Branch(inst, label) => {
-                put!(out, "\t{}", inst.display(target).with_label(&format!(".L{number}_{label}")))
-            }
-            Line::Data { inst, .. } => {
-                let &DataReference { literal, from, to, high } = references.next().expect("each was encoded");
-                // The relocation measures from the literal itself.
-                let distance = format!(".Ldata@rel32@{}+{}", if high { "hi" } else { "lo" }, to + literal - from);
-                put!(out, "\t{}", inst.display(target).with_label(&distance));
-            }
+    code.spell(target, |inst, role| match role {
+        Role::Label(label) => put!(out, ".L{number}_{label}:"),
+        Role::Dual(pair) => put!(out, "\t{}", inst.display(target).with_dual(code.second_half(pair))),
+        Role::Branch(label) => put!(out, "\t{}", inst.display(target).with_label(&format!(".L{number}_{label}"))),
+        Role::Data { .. } => {
+            let &DataReference { literal, from, to, high } = references.next().expect("each was encoded");
+            // The relocation measures from the literal itself.
+            let distance = format!(".Ldata@rel32@{}+{}", if high { "hi" } else { "lo" }, to + literal - from);
+            put!(out, "\t{}", inst.display(target).with_label(&distance));
         }
-    }
+        _ => put!(out, "\t{}", inst.display(target)),
+    });
     put!(out, ".L{number}_end:\n\t.size {name}, .L{number}_end-{name}\n");
     put!(out, "\t.section .rodata,\"a\",@progbits\n\t.p2align 6\n\t.amdhsa_kernel {name}");
-    for (_, directive, value) in
-        directives(target, &image.descriptor, finished.registers).into_iter().filter(|row| row.0)
-    {
+    for (_, directive, value) in directives(target, &image.descriptor, *registers).into_iter().filter(|row| row.0) {
         put!(out, "\t\t.amdhsa_{directive} {value}");
     }
     put!(out, "\t.end_amdhsa_kernel");
 }
 
 /// The whole file around the kernels' text.
-#[inline(never)]
 pub fn module(
     listing: String,
     target: Target,

@@ -5,12 +5,11 @@ mod assembly;
 
 use amdc_ir::Function;
 use amdc_isa::code_object::{self, CODE_ALIGN, DataReference, DataSymbol, Image, KernelImage};
-use amdc_isa::{EncodeError, Form, Generation, Inst, Op, Target, WaveSize, encode, encode_dual};
+use amdc_isa::{EncodeError, Generation, Inst, Op, Target, encode, encode_dual};
 use rustc_hash::FxHashSet;
 
 use crate::abi;
-use crate::machine::finish::{Finished, Line};
-use crate::machine::physical::Kernel;
+use crate::machine::physical::{Kernel, Role};
 
 /// What is made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -76,26 +75,26 @@ impl ModuleWriter {
         }
     }
 
-    /// Adds the kernel that was compiled from `function`. After an error the writer must be dropped.
-    pub fn add(&mut self, function: &Function, kernel: &Kernel, finished: &Finished) -> Result<(), EmitError> {
+    /// Adds the finished kernel that was compiled from `function`. After an error the writer must be dropped.
+    pub fn add(&mut self, function: &Function, kernel: &Kernel) -> Result<(), EmitError> {
         self.claim(function.name.clone())?;
         self.claim([&function.name, ".kd"].concat())?;
         check_limits(kernel)?;
         self.pad(Op::s_nop, CODE_ALIGN, 0);
         let (start, first_reference) = (self.text.len(), self.data_references.len());
-        self.encode(&finished.lines, kernel.mode.wave).map_err(Box::new)?;
+        self.encode(kernel)?;
         let code = start..self.text.len();
         let &Kernel { ref mode, ref needs, lds_bytes, scratch_bytes, sgpr_spills, vgpr_spills, .. } = kernel;
         let footprint = abi::Footprint { lds_bytes, scratch_bytes, sgpr_spills, vgpr_spills };
-        let metadata = abi::metadata(function, mode, needs, footprint, finished.registers);
+        let metadata = abi::metadata(function, mode, needs, footprint, kernel.registers);
         let image = KernelImage {
-            descriptor: abi::descriptor(mode, needs, &metadata, finished.registers, code.len() as u32),
+            descriptor: abi::descriptor(mode, needs, &metadata, kernel.registers, code.len() as u32),
             metadata,
             code,
         };
         if let Some(listing) = &mut self.listing {
             let references = &self.data_references[first_reference..];
-            assembly::kernel(listing, self.kernels.len(), &kernel.mode, &image, finished, references);
+            assembly::kernel(listing, self.kernels.len(), kernel, &image, references);
         }
         self.kernels.push(image);
         Ok(())
@@ -149,38 +148,45 @@ impl ModuleWriter {
         self.text[start..].as_chunks_mut().0.fill(filler);
     }
 
-    fn encode(&mut self, lines: &[Line], wave: WaveSize) -> Result<(), EncodeError> {
-        let (target, text) = (self.target, &mut self.text);
-        text.reserve(8 * lines.len());
-        let mut pc = 0;
-        for (at, line) in lines.iter().enumerate() {
-            match line {
-                Line::Label(_) | Line::Inst(Inst { form: Form::DualY, .. }) => {}
-                Line::Inst(x @ Inst { form: Form::DualX, .. }) => encode_dual(x, second_half(lines, at), target, text)?,
-                Line::Inst(inst) | Line::Branch(inst, _) => {
-                    encode(inst, target, wave, text)?;
-                    if inst.op == Op::s_getpc_b64 {
-                        pc = text.len();
-                    }
-                }
-                &Line::Data { ref inst, offset, high } => {
-                    encode(inst, target, wave, text)?;
-                    self.data_references.push(DataReference {
-                        literal: text.len() - 4,
-                        from: pc,
-                        to: offset as usize,
-                        high,
-                    });
-                }
+    fn encode(&mut self, kernel: &Kernel) -> Result<(), Box<EncodeError>> {
+        let (code, target, wave, text) = (&kernel.code, self.target, kernel.mode.wave, &mut self.text);
+        text.reserve(8 * code.nodes.len());
+        // Where each label is, and where each branch ends.
+        let (mut labels, mut branches) = (vec![0; code.labels], Vec::new());
+        let (mut pc, mut failure) = (0, None);
+        code.spell(target, |inst, role| {
+            let encoded = match role {
+                Role::Label(label) => return labels[label as usize] = text.len(),
+                Role::Dual(pair) => encode_dual(inst, code.second_half(pair), target, text),
+                _ => encode(inst, target, wave, text),
+            };
+            if let Err(error) = encoded {
+                failure.get_or_insert_with(|| Box::new(error));
+                return;
             }
+            match role {
+                Role::Branch(label) => branches.push((text.len(), label)),
+                Role::Data { offset, high } => self.data_references.push(DataReference {
+                    literal: text.len() - 4,
+                    from: pc,
+                    to: offset as usize,
+                    high,
+                }),
+                _ if inst.op == Op::s_getpc_b64 => pc = text.len(),
+                _ => {}
+            }
+        });
+        if let Some(failure) = failure {
+            return Err(failure);
+        }
+        for (end, label) in branches {
+            let dwords = (labels[label as usize] as i64 - end as i64) / 4;
+            let offset = i16::try_from(dwords).expect("finishing leaves only branches that reach");
+            // The immediate is the low half of the instruction.
+            text[end - 4..end - 2].copy_from_slice(&offset.to_le_bytes());
         }
         Ok(())
     }
-}
-
-fn second_half(lines: &[Line], first: usize) -> &Inst {
-    let Some(Line::Inst(second)) = lines.get(first + 1) else { unreachable!("the halves of a pair are adjacent") };
-    second
 }
 
 /// The encoding of an instruction without operands.

@@ -2,24 +2,25 @@
 //!
 //! Afterwards every label is the target of a branch, so the later passes see the longest straight runs that there are.
 
-use amdc_isa::{Flags, Inst, Op, Unit};
+use amdc_isa::{Flags, Op, Unit};
 
-use super::node::{Node, Program, Role};
+use crate::machine::physical::{Code, Node, Role};
 
 /// The most instructions that are cheaper to run with no active lane than to skip.
 const LONGEST_UNSKIPPED: usize = 4;
 
-pub fn run(program: &mut Program) {
-    if !program.nodes.iter().any(|node| node.label().is_some()) {
+pub fn run(code: &mut Code) {
+    if !code.nodes.iter().any(|node| node.label().is_some()) {
         return;
     }
     // A removed branch can leave a block that only jumps; the second round threads through it.
     for _ in 0..2 {
-        let mut uses = thread(program);
-        let changed = shorten_paths(program, &mut uses);
-        program.nodes.retain(|node| match node.role {
+        let mut uses = thread(code);
+        let changed = shorten_paths(code, &mut uses);
+        code.nodes.retain(|node| match node.role {
             Role::Label(label) => uses[label as usize] > 0,
-            role => role != Role::Gone,
+            Role::Gone => false,
+            _ => true,
         });
         if !changed {
             break;
@@ -44,9 +45,9 @@ struct Destination {
 }
 
 /// Points each branch at the end of its chain of jumps, and counts each label's uses.
-fn thread(program: &mut Program) -> Vec<u32> {
-    let nodes = &mut program.nodes;
-    let mut destinations: Vec<Option<Destination>> = vec![None; program.labels];
+fn thread(code: &mut Code) -> Vec<u32> {
+    let nodes = &mut code.nodes;
+    let mut destinations: Vec<Option<Destination>> = vec![None; code.labels];
     // Backwards, so that a forward jump's destination is known. A chain stops at a backward jump's target.
     let mut next = None;
     for (at, node) in nodes.iter().enumerate().rev() {
@@ -59,14 +60,14 @@ fn thread(program: &mut Program) -> Vec<u32> {
             _ => None,
         };
     }
-    let mut uses = vec![0; program.labels];
+    let mut uses = vec![0; code.labels];
     for at in 0..nodes.len() {
         let Role::Branch(label) = nodes[at].role else { continue };
         let destination = destinations[label as usize].expect("every branch has a target");
         // A backward jump's own target may be one of several labels in a row.
         let label = destinations[destination.label as usize].map_or(destination.label, |further| further.label);
         match nodes.get(destination.at) {
-            Some(&end) if end.inst.op == Op::s_endpgm && nodes[at].ends_path() => nodes[at] = end,
+            Some(end) if end.inst.op == Op::s_endpgm && nodes[at].ends_path() => nodes[at] = *end,
             _ => {
                 nodes[at].role = Role::Branch(label);
                 uses[label as usize] += 1;
@@ -77,8 +78,8 @@ fn thread(program: &mut Program) -> Vec<u32> {
 }
 
 /// Marks unreachable code and needless branches as gone. Returns whether there were any.
-fn shorten_paths(program: &mut Program, uses: &mut [u32]) -> bool {
-    let nodes = &mut program.nodes;
+fn shorten_paths(code: &mut Code, uses: &mut [u32]) -> bool {
+    let nodes = &mut code.nodes;
     let (mut reachable, mut changed) = (true, false);
     // The nodes that stay, so far.
     let mut kept: Vec<usize> = Vec::with_capacity(nodes.len());
@@ -118,7 +119,7 @@ fn arrive(nodes: &mut [Node], kept: &mut Vec<usize>, label: u32) -> bool {
         && nodes[jump].ends_path()
         && let Some(op) = inverse(nodes[test].inst.op)
     {
-        nodes[test] = Node { inst: Inst::with_imm(op, 0), role: nodes[jump].role, ..nodes[test] };
+        (nodes[test].inst.op, nodes[test].role) = (op, nodes[jump].role);
         nodes[jump].remove();
         kept.pop();
         return true;

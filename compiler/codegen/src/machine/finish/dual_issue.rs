@@ -4,35 +4,36 @@
 
 use amdc_isa::{Form, Inst, Op, Operand, Target, Unit, WaveSize, can_dual};
 
-use super::node::{Node, Program, RegSet, Role};
 use super::shorten::commuted;
 use crate::abi::Mode;
+use crate::machine::physical::{Code, Node, Role};
 
 /// How far ahead a partner is looked for.
 const WINDOW: usize = 24;
 
-#[inline(never)]
-pub fn run(mode: &Mode, program: &mut Program) {
+pub fn run(mode: &Mode, code: &mut Code) {
     if !mode.target.has_dual_issue() || mode.wave != WaveSize::Wave32 {
         return;
     }
-    let Program { nodes, duals, .. } = program;
+    let Code { nodes, duals, .. } = code;
     let mut free: Vec<bool> = nodes.iter().map(|node| is_candidate(node, mode.target)).collect();
     for first in 0..nodes.len() {
         if !free[first] {
             continue;
         }
         let Some(Pair { second, sinks, x, y }) = find_partner(nodes, &free, first, mode.target) else { continue };
-        let (reads, writes) = (nodes[first].reads | nodes[second].reads, nodes[first].writes | nodes[second].writes);
-        let (stays, goes) = if sinks { (second, first) } else { (first, second) };
-        let pair = &mut nodes[stays];
-        (pair.inst, pair.role, pair.reads, pair.writes) = (x, Role::Dual(duals.len() as u32), reads, writes);
-        nodes[goes].remove();
+        let [stays, goes] = nodes
+            .get_disjoint_mut(if sinks { [second, first] } else { [first, second] })
+            .expect("a partner is a later node");
+        (stays.inst, stays.role) = (x, Role::Dual(duals.len() as u32));
+        stays.reads.extend(&goes.reads);
+        stays.writes.extend(&goes.writes);
+        goes.remove();
         duals.push(y);
         free[second] = false;
     }
-    if !program.duals.is_empty() {
-        program.sweep();
+    if !code.duals.is_empty() {
+        code.sweep();
     }
 }
 
@@ -52,28 +53,25 @@ struct Pair {
 fn find_partner(nodes: &[Node], free: &[bool], first: usize, target: Target) -> Option<Pair> {
     let parity = |node: &Node| matches!(node.inst.defs[0], Operand::Vgpr(vgpr, _) if vgpr % 2 == 1);
     let early = &nodes[first];
-    let (mut reads, mut writes) = (RegSet::default(), RegSet::default());
     // Moving up past an access could bring a wait with it, and hold the access back.
     let (mut may_sink, mut may_rise) = (true, true);
     for (second, late) in nodes.iter().enumerate().skip(first + 1).take(WINDOW) {
-        if late.role == Role::Gone {
+        if matches!(late.role, Role::Gone) {
             continue;
         }
         if free[second]
             && parity(early) != parity(late)
-            && !late.reads.meets_in_vgprs(&early.writes)
-            && (may_sink || late.may_cross(&reads, &writes))
+            && !late.reads.meets_in_vectors(&early.writes)
+            && (may_sink || nodes[first + 1..second].iter().all(|between| late.may_cross(between)))
             && let Some((x, y)) = encodable(early, late, target)
         {
             return Some(Pair { second, sinks: may_sink, x, y });
         }
-        may_sink &= early.may_cross(&late.reads, &late.writes);
+        may_sink = may_sink && early.may_cross(late);
         may_rise &= !late.is_memory();
         if late.is_fixed() || !(may_sink || may_rise) {
             return None;
         }
-        reads |= late.reads;
-        writes |= late.writes;
     }
     None
 }
@@ -81,7 +79,7 @@ fn find_partner(nodes: &[Node], free: &[bool], first: usize, target: Target) -> 
 /// The two halves, in the first spelling and order that the register banks allow.
 fn encodable(early: &Node, late: &Node, target: Target) -> Option<(Inst, Inst)> {
     // Mesa's ACO keeps the same order.
-    let may_swap = !target.dual_issue_is_ordered() || !late.writes.meets_in_vgprs(&early.reads);
+    let may_swap = !target.dual_issue_is_ordered() || !late.writes.meets_in_vectors(&early.reads);
     let halves = |x: Inst, y: Inst| {
         let (x, y) = (Inst { form: Form::DualX, ..x }, Inst { form: Form::DualY, ..y });
         (x.op.has_form(Form::DualX, target) && can_dual(&x, &y, target)).then_some((x, y))

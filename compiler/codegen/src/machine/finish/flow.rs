@@ -3,7 +3,7 @@
 //! A step both updates the state and decides what its node needs, afresh each time. The state at a label only grows, so
 //! in the end every decision was made from a state that covers all ways to get there.
 
-use super::node::{Node, Program, Role};
+use crate::machine::physical::{Code, Node, Role};
 
 /// After this many sweeps, loops are entered in the worst state, which one more sweep settles. Only deep nests get there.
 const MAX_SWEEPS: usize = 10;
@@ -36,11 +36,10 @@ struct Entry<State> {
     heads_loop: bool,
 }
 
-#[inline(never)]
-pub fn solve<A: Analysis>(analysis: &A, program: &mut Program) {
-    let nodes = &mut program.nodes[..];
+pub fn solve<A: Analysis>(analysis: &A, code: &mut Code) {
+    let nodes = &mut code.nodes[..];
     // Labels are numbered sparsely, and a state is large.
-    let (mut numbers, mut entries) = (vec![0u32; program.labels], Vec::<Entry<A::State>>::new());
+    let (mut numbers, mut entries) = (vec![0u32; code.labels], Vec::<Entry<A::State>>::new());
     for label in nodes.iter().filter_map(Node::label) {
         numbers[label as usize] = entries.len() as u32;
         entries.push(Entry::default());

@@ -1,23 +1,22 @@
 //! Issue hints, which change no result: `s_clause` keeps a run of loads together, and `s_delay_alu` lets another wave
 //! run while this one's operand is still in the ALU.
 
-use amdc_isa::{AluWait, Delay, Dependency, Kind, Op, Target, Unit};
+use amdc_isa::{Delay, Dependency, Kind, Op, Target, Unit};
 
-use super::node::{Node, Program, RegSet, Role};
 use crate::abi::Mode;
+use crate::machine::physical::{Code, Cures, Node, Role, Touched};
 
 /// The longest clause that is safe on every target.
 const LONGEST_CLAUSE: usize = 32;
 /// The most instructions between the two that one `s_delay_alu` serves.
 const LONGEST_SKIP: u8 = 5;
 
-#[inline(never)]
-pub fn run(mode: &Mode, program: &mut Program) {
+pub fn run(mode: &Mode, code: &mut Code) {
     if Op::s_clause.is_on(mode.target) {
-        clauses(&mut program.nodes);
+        clauses(&mut code.nodes);
     }
     if mode.target.has_delay_alu() {
-        delays(&mut program.nodes, mode.target);
+        delays(&mut code.nodes, mode.target);
     }
 }
 
@@ -45,7 +44,7 @@ struct InFlight {
 
 impl InFlight {
     /// What a VALU instruction that reads these registers waits for, most useful first.
-    fn dependencies(&mut self, nodes: &[Node], reads: &RegSet) -> [Dependency; 2] {
+    fn dependencies(&mut self, nodes: &[Node], reads: &Touched) -> [Dependency; 2] {
         let newest = |queue: &mut [Option<usize>]| {
             let back = queue.iter().position(|at| at.is_some_and(|at| nodes[at].writes.meets(reads)))?;
             // Results arrive in order, so the older ones will be there too.
@@ -81,13 +80,16 @@ fn delays(nodes: &mut [Node], target: Target) {
     let mut open: Option<(usize, u8)> = None;
     for at in 0..nodes.len() {
         let Node { before, unit, role, .. } = nodes[at];
-        if before.alu.va_vdst == Some(0) {
+        if before.has(Cures::VA_VDST) {
             in_flight = InFlight::default();
         }
-        let extra =
-            before.wait_count(target) + u8::from(before.alu != AluWait::default()) + u8::from(before.clause > 0);
-        let passed = extra + u8::from(before.vector_filler) + u8::from(nodes[at].is_inst());
-        open = open.map(|(hint, skip)| (hint, skip + passed)).filter(|&(_, skip)| skip <= LONGEST_SKIP);
+        if let Some((hint, skip)) = open {
+            let others =
+                [Cures::ALU_WAIT, Cures::VECTOR_FILLER, Cures::VECTOR_NOP].map(|cure| u8::from(before.has(cure)));
+            let extra = before.wait_count(target) + others.iter().sum::<u8>() + u8::from(before.clause > 0);
+            let skip = skip + extra + u8::from(nodes[at].is_inst());
+            open = (skip <= LONGEST_SKIP).then_some((hint, skip));
+        }
         if matches!(role, Role::Label(_) | Role::Branch(_)) {
             open = None;
         }
@@ -95,11 +97,11 @@ fn delays(nodes: &mut [Node], target: Target) {
             match (in_flight.dependencies(nodes, &nodes[at].reads), open) {
                 ([Dependency::None, _], _) => {}
                 ([second, Dependency::None], Some((hint, skip))) => {
-                    nodes[hint].before.delay = Delay { skip, second, ..nodes[hint].before.delay };
+                    nodes[hint].before.delay |= Delay { first: Dependency::None, skip, second }.pack();
                     open = None;
                 }
                 ([first, second], _) => {
-                    nodes[at].before.delay = Delay { first, skip: 0, second };
+                    nodes[at].before.delay = Delay { first, skip: 0, second }.pack();
                     open = (second == Dependency::None).then_some((at, 0));
                 }
             }

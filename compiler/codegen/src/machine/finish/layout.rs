@@ -1,87 +1,44 @@
-//! Spells the nodes out as lines, and gives every branch its offset. One that cannot reach becomes a computed jump.
+//! Adds what depends on where the code lies: the header for preloaded arguments, and a computed jump for each branch that
+//! cannot reach. Afterwards every branch that is left can be given its offset.
 
-use amdc_isa::{AluWait, Delay, Form, Inst, Mods, Op, Operand, Target, Wait, size, slot};
+use amdc_ir::Pos;
+use amdc_isa::{Inst, Mods, Op, Operand, Target, Wait, size, slot};
 
 use super::branches::inverse;
-use super::lower::get_pc;
-use super::node::{Node, Program, Role};
-use super::{Finished, Line};
-use crate::abi::{Input, Inputs, Mode};
-use crate::machine::physical::Kernel;
+use crate::abi::{Input, Inputs, Mode, Registers};
+use crate::machine::physical::{Before, Code, Node, Role, get_pc};
 
 /// The bytes that firmware which preloads arguments skips.
 const PRELOAD_HEADER_BYTES: usize = 256;
-/// The message that gives a wave's VGPRs back.
-const FREE_VGPRS: u16 = 3;
+/// A branch reaches across any code of this many nodes. The longest instruction has 16 bytes.
+const ALWAYS_NEAR: usize = 4 * i16::MAX as usize / (Before::MOST_BYTES + 16);
 /// At least the bytes that a branch can grow to.
-const LONGEST_BRANCH: i64 = 40;
+const LONGEST_BRANCH: u8 = 40;
 /// gfx1010 mishandles a branch by this many dwords (`hasOffset3fBug` in LLVM).
 const BAD_OFFSET: i64 = 0x3f;
 
-pub fn run(kernel: &Kernel, program: &Program, finished: &mut Finished) {
-    let Finished { lines, registers } = finished;
-    let mode = &kernel.mode;
-    lines.clear();
-    preload_header(mode, &Inputs::new(mode, &kernel.needs), lines);
-    let mut has_branch = false;
-    lines.reserve(program.nodes.len() + program.nodes.len() / 4);
-    for node in &program.nodes {
-        if !node.before.is_nothing() {
-            spell_before(node, mode, &mut |inst| lines.push(Line::Inst(inst)));
-        }
-        match node.role {
-            Role::Drain(_) | Role::Gone => {}
-            Role::Label(label) => lines.push(Line::Label(label)),
-            Role::Branch(label) => {
-                lines.push(Line::Branch(node.inst, label));
-                has_branch = true;
+pub fn run(mode: &Mode, inputs: &Inputs, code: &mut Code, registers: &mut Registers) {
+    let target = mode.target;
+    let may_be_far = code.nodes.len() > ALWAYS_NEAR;
+    if code.labels > 0
+        && (may_be_far || target.has_branch_offset_bug())
+        && code.nodes.iter().any(|node| goal(node).is_some())
+    {
+        let sizes: Vec<_> = code.nodes.iter().map(|node| Size::of(node, code, target)).collect();
+        let places = Places::of(code, &sizes);
+        if target.has_branch_offset_bug() || (0..sizes.len()).any(|at| places.is_far(code, at)) {
+            // No allocated register lies in this pair, so it is free everywhere and the VALU has never read it.
+            let pair = registers.sgprs.next_multiple_of(2);
+            if rewrite_branches(code, sizes, mode, pair as u8) {
+                registers.sgprs = pair + 2;
             }
-            Role::Data { offset, high } => lines.push(Line::Data { inst: node.inst, offset, high }),
-            Role::Dual(second) => lines.extend([node.inst, program.duals[second as usize]].map(Line::Inst)),
-            Role::Plain | Role::Generic | Role::MutableLoad => lines.push(Line::Inst(node.inst)),
         }
     }
-    if !has_branch {
-        return;
-    }
-    let mut places = Places::of(lines, program.labels, mode.target, |_, _| None);
-    if mode.target.has_branch_offset_bug() || !places.fill_in(lines) {
-        // No allocated register lies in this pair, so it is free everywhere and the VALU has never read it.
-        let pair = registers.sgprs.next_multiple_of(2);
-        if rewrite_branches(lines, program.labels, mode, pair as u8) {
-            registers.sgprs = pair + 2;
-        }
-        places = Places::of(lines, program.labels, mode.target, |_, _| None);
-        assert!(places.fill_in(lines), "the branches that are left are in range");
-    }
-}
-
-fn spell_before(node: &Node, mode: &Mode, push: &mut impl FnMut(Inst)) {
-    let before = &node.before;
-    let wait = before.wait.and(Wait { store: before.drain_stores.then_some(0), ..Wait::default() });
-    if !wait.is_none() {
-        wait.insts(mode.target).for_each(&mut *push);
-    }
-    let mut push_if = |wanted: bool, inst: &dyn Fn() -> Inst| {
-        if wanted {
-            push(inst());
-        }
-    };
-    // The message needs a no-op before it (`requiresNopBeforeDeallocVGPRs` in LLVM).
-    push_if(before.free_vgprs, &|| Inst::with_imm(Op::s_nop, 0));
-    push_if(before.free_vgprs, &|| Inst::with_imm(Op::s_sendmsg, FREE_VGPRS));
-    push_if(before.scalar_filler, &|| Inst::new(Op::s_mov_b32, &[Operand::Null], &[Operand::Int(0)]));
-    push_if(before.refresh_vcc, &|| Inst::new(Op::s_mov_b64, &[Operand::Vcc], &[Operand::Vcc]));
-    push_if(before.alu != AluWait::default(), &|| Inst::with_imm(Op::s_waitcnt_depctr, before.alu.pack()));
-    // `v_nop` would be discarded before it reached the VALU.
-    push_if(before.vector_filler, &|| Inst::new(Op::v_mov_b32, &node.inst.srcs[..1], &node.inst.srcs[..1]));
-    push_if(before.nops > 0, &|| Inst::with_imm(Op::s_nop, u16::from(before.nops) - 1));
-    push_if(before.clause > 0, &|| Inst::with_imm(Op::s_clause, u16::from(before.clause) - 1));
-    push_if(before.delay != Delay::default(), &|| Inst::with_imm(Op::s_delay_alu, before.delay.pack()));
+    preload_header(mode, inputs, code);
 }
 
 /// Loads the preloaded arguments for firmware that does not, and pads to where other firmware starts.
-fn preload_header(mode: &Mode, inputs: &Inputs, lines: &mut Vec<Line>) {
+fn preload_header(mode: &Mode, inputs: &Inputs, code: &mut Code) {
     let place = |input| inputs.place(input).map(|place| place.register);
     let (Some(Operand::Sgpr(first, _)), Some(base)) = (place(Input::Kernarg(0)), place(Input::KernargPtr)) else {
         return;
@@ -105,99 +62,110 @@ fn preload_header(mode: &Mode, inputs: &Inputs, lines: &mut Vec<Line>) {
     let padding = (PRELOAD_HEADER_BYTES - used) / 4 - 1;
     insts.push(Inst::with_imm(Op::s_branch, padding as u16));
     insts.resize(insts.len() + padding, Inst::with_imm(Op::s_nop, 0));
-    lines.extend(insts.into_iter().map(Line::Inst));
+    code.nodes.splice(..0, insts.into_iter().map(|inst| Node::new(inst, Role::Plain, Pos::NONE, mode)));
 }
 
-/// Where lines and labels lie, in bytes.
+fn goal(node: &Node) -> Option<usize> {
+    if let Role::Branch(label) = node.role { Some(label as usize) } else { None }
+}
+
+/// A node's bytes.
+#[derive(Clone, Copy)]
+struct Size {
+    before: u8,
+    own: u8,
+}
+
+impl Size {
+    fn of(node: &Node, code: &Code, target: Target) -> Size {
+        let mut before = 0;
+        if !node.before.is_nothing() {
+            node.before.spell(&node.inst, target, &mut |inst| before += size(&inst, target));
+        }
+        let own = match node.role {
+            Role::Dual(pair) if node.inst.literal().or(code.second_half(pair).literal()).is_some() => 12,
+            Role::Dual(_) => 8,
+            _ if node.is_inst() => size(&node.inst, target),
+            _ => 0,
+        };
+        Size { before: before as u8, own: own as u8 }
+    }
+}
+
+/// Where nodes and labels lie, in bytes.
 struct Places {
-    /// The end of each line.
+    /// The end of each node.
     ends: Vec<i64>,
     labels: Vec<i64>,
 }
 
 impl Places {
-    /// `resized` may give a line, by its index, another size than its own.
-    fn of(lines: &[Line], labels: usize, target: Target, resized: impl Fn(usize, &Line) -> Option<i64>) -> Places {
-        let mut places = Places { ends: Vec::with_capacity(lines.len()), labels: vec![0; labels] };
+    fn of(code: &Code, sizes: &[Size]) -> Places {
+        let mut places = Places { ends: Vec::with_capacity(sizes.len()), labels: vec![0; code.labels] };
         let mut end = 0;
-        for (at, line) in lines.iter().enumerate() {
-            if let Line::Label(label) = *line {
+        for (node, size) in code.nodes.iter().zip(sizes) {
+            end += i64::from(size.before + size.own);
+            places.ends.push(end);
+            if let Some(label) = node.label() {
                 places.labels[label as usize] = end;
             }
-            end += resized(at, line).unwrap_or_else(|| line_size(lines, at, target));
-            places.ends.push(end);
         }
         places
     }
 
-    /// The bytes from the end of a line to a label.
-    fn distance(&self, at: usize, label: u32) -> i64 {
-        self.labels[label as usize] - self.ends[at]
+    /// The bytes from the end of a node to a label.
+    fn distance(&self, at: usize, label: usize) -> i64 {
+        self.labels[label] - self.ends[at]
     }
 
-    fn offset(&self, at: usize, label: u32) -> Option<i16> {
-        i16::try_from(self.distance(at, label) / 4).ok()
-    }
-
-    /// Returns whether every branch reaches.
-    fn fill_in(&self, lines: &mut [Line]) -> bool {
-        lines.iter_mut().enumerate().all(|(at, line)| match line {
-            Line::Branch(inst, label) => self.offset(at, *label).map(|offset| inst.mods.imm = offset as u16).is_some(),
-            _ => true,
-        })
-    }
-}
-
-/// The size of a pair counts at its first half.
-fn line_size(lines: &[Line], at: usize, target: Target) -> i64 {
-    match &lines[at] {
-        Line::Label(_) | Line::Inst(Inst { form: Form::DualY, .. }) => 0,
-        Line::Inst(Inst { form: Form::DualX, .. }) => {
-            let has_literal =
-                lines[at..at + 2].iter().any(|half| matches!(half, Line::Inst(inst) if inst.literal().is_some()));
-            if has_literal { 12 } else { 8 }
-        }
-        Line::Inst(inst) | Line::Branch(inst, _) | Line::Data { inst, .. } => size(inst, target) as i64,
+    /// Whether the node is a branch that does not reach.
+    fn is_far(&self, code: &Code, at: usize) -> bool {
+        goal(&code.nodes[at]).is_some_and(|label| i16::try_from(self.distance(at, label) / 4).is_err())
     }
 }
 
 /// Replaces each branch that might not reach, and pads those that gfx1010 would get wrong. Returns whether any was far.
-#[inline(never)]
-fn rewrite_branches(lines: &mut Vec<Line>, labels: usize, mode: &Mode, pair: u8) -> bool {
-    let target = mode.target;
-    let branch = |line: &Line| if let Line::Branch(inst, label) = *line { Some((inst.op, label)) } else { None };
-    let longest = Places::of(lines, labels, target, |_, line| branch(line).map(|_| LONGEST_BRANCH));
-    let far: Vec<bool> =
-        (0..lines.len()).map(|at| branch(&lines[at]).is_some_and(|(_, to)| longest.offset(at, to).is_none())).collect();
+fn rewrite_branches(code: &mut Code, mut sizes: Vec<Size>, mode: &Mode, pair: u8) -> bool {
+    for (node, size) in code.nodes.iter().zip(&mut sizes) {
+        size.own = goal(node).map_or(size.own, |_| LONGEST_BRANCH);
+    }
+    let longest = Places::of(code, &sizes);
 
     // From the end, as a forward branch's offset depends on the code after it alone.
-    let (mut sizes, mut to_end, mut label_to_end) = (vec![0; lines.len()], 0, vec![None; labels]);
-    for at in (0..lines.len()).rev() {
-        sizes[at] = match lines[at] {
-            Line::Branch(inst, _) if far[at] => far_branch(inst.op, i32::MAX.into(), mode, pair).1,
-            Line::Branch(_, to)
-                if target.has_branch_offset_bug() && label_to_end[to as usize] == Some(to_end - 4 * BAD_OFFSET) =>
-            {
-                8
-            }
-            _ => line_size(lines, at, target),
-        };
-        to_end += sizes[at];
-        if let Line::Label(label) = lines[at] {
+    let (mut grown, mut to_end, mut label_to_end) = (Vec::new(), 0, vec![None; code.labels]);
+    for (at, node) in code.nodes.iter().enumerate().rev() {
+        if let Some(label) = goal(node) {
+            let is_far = longest.is_far(code, at);
+            let is_bad = mode.target.has_branch_offset_bug() && label_to_end[label] == Some(to_end - 4 * BAD_OFFSET);
+            sizes[at].own = match is_far {
+                true => far_branch(node.inst.op, i32::MAX.into(), mode, pair).1 as u8,
+                false => 4 + 4 * u8::from(is_bad),
+            };
+            grown.extend((is_far || is_bad).then_some((at, label, is_far)));
+        } else if let Some(label) = node.label() {
             label_to_end[label as usize] = Some(to_end);
         }
+        to_end += i64::from(sizes[at].before + sizes[at].own);
     }
-    let places = Places::of(lines, labels, target, |at, _| Some(sizes[at]));
-    for (at, line) in std::mem::take(lines).into_iter().enumerate() {
-        match branch(&line) {
-            Some((op, to)) if far[at] => {
-                lines.extend(far_branch(op, places.distance(at, to), mode, pair).0.into_iter().map(Line::Inst))
-            }
-            Some(_) if sizes[at] > 4 => lines.extend([line, Line::Inst(Inst::with_imm(Op::s_nop, 0))]),
-            _ => lines.push(line),
+    if grown.is_empty() {
+        return false;
+    }
+    let places = Places::of(code, &sizes);
+    let (old, mut done) = (std::mem::take(&mut code.nodes), 0);
+    code.nodes.reserve(old.len() + 8 * grown.len());
+    for &(at, label, is_far) in grown.iter().rev() {
+        code.nodes.extend(&old[done..=at]);
+        done = at + 1;
+        let mut added = vec![Inst::with_imm(Op::s_nop, 0)];
+        if is_far {
+            // The node stays for what comes before it.
+            code.nodes.last_mut().expect("the branch was just added").remove();
+            added = far_branch(old[at].inst.op, places.distance(at, label), mode, pair).0;
         }
+        code.nodes.extend(added.into_iter().map(|inst| Node::new(inst, Role::Plain, old[at].pos, mode)));
     }
-    far.contains(&true)
+    code.nodes.extend(&old[done..]);
+    grown.iter().any(|&(_, _, is_far)| is_far)
 }
 
 /// The instructions that branch by `distance` bytes from their own end, and their size.

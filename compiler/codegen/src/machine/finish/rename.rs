@@ -5,30 +5,29 @@
 
 use amdc_isa::{Flags, Form, Operand, Unit};
 
-use super::node::{GENERAL, Node, Program, RegSet, Role, pairs};
-use super::registers;
-use crate::abi::Mode;
-use crate::machine::physical::Kernel;
+use super::{registers, scalar};
+use crate::abi::{Inputs, Mode};
+use crate::machine::physical::{Code, GENERAL, Node, Role, pairs, scalar_bits};
 
 /// The longest life of a value that is moved, in nodes.
 const LONGEST_LIFE: usize = 48;
 /// The pairs that are kept for values which only the SALU reads.
 const QUIET_PAIRS: usize = 3;
 
-#[inline(never)]
-pub fn run(kernel: &Kernel, program: &mut Program) {
-    let mode = &kernel.mode;
+pub fn run(mode: &Mode, inputs: &Inputs, code: &mut Code) {
     if !mode.target.has_sgpr_read_hazard() {
         return;
     }
     let read_by_valu = |node: &Node| if node.unit == Unit::Valu { pairs(node.reads.scalar & GENERAL) } else { 0 };
-    let ever_watched = program.nodes.iter().fold(0, |all, node| all | read_by_valu(node));
-    let first_free = registers::count(kernel, program).sgprs;
-    let loop_ends = program.loop_ends();
+    let ever_watched = code.nodes.iter().fold(0, |all, node| all | read_by_valu(node));
+    let touched = code.nodes.iter().fold(0, |all, node| all | node.reads.scalar | node.writes.scalar);
+    let first_free = registers::sgprs(mode.target, inputs, touched);
+    let live_after = scalar::live_after(code);
+    let loop_ends = code.loop_ends();
     let mut fresh = (first_free.next_multiple_of(2) as u8..mode.max_sgprs() as u8).step_by(2);
     // Each quiet pair, with the last node that reads it.
     let mut quiet: Vec<(u8, usize)> = fresh.by_ref().take(QUIET_PAIRS).map(|pair| (pair, 0)).collect();
-    let (nodes, mut watched, mut loop_end) = (&mut program.nodes, 0, None);
+    let (nodes, mut watched, mut loop_end) = (&mut code.nodes, 0, None);
     for at in 0..nodes.len() {
         if let Role::Label(label) = nodes[at].role {
             loop_end = loop_end.max(loop_ends.get(label as usize).copied().flatten());
@@ -38,7 +37,7 @@ pub fn run(kernel: &Kernel, program: &mut Program) {
         if nodes[at].writes.scalar & if in_loop { ever_watched } else { watched } == 0 {
             continue;
         }
-        let Some(value) = Value::defined_at(nodes, at) else { continue };
+        let Some(value) = Value::defined_at(nodes, &live_after, at) else { continue };
         let pair = match (value.read_by_valu, nodes[at].unit) {
             (true, _) if !in_loop => fresh.next(),
             (false, Unit::Salu) if value.read_by_salu => {
@@ -66,12 +65,12 @@ struct Value {
 }
 
 impl Value {
-    fn defined_at(nodes: &[Node], at: usize) -> Option<Value> {
-        let is_general = |def: &Operand| RegSet::of(*def).scalar & GENERAL != 0;
+    fn defined_at(nodes: &[Node], live_after: &[u128], at: usize) -> Option<Value> {
+        let is_general = |def: &Operand| scalar_bits(*def) & GENERAL != 0;
         let def = nodes[at].inst.defs.iter().position(is_general).filter(|_| !nodes[at].is_memory())?;
         let register = nodes[at].inst.defs[def];
-        let bits = RegSet::of(register).scalar;
-        if !is_flexible(&nodes[at], register) || nodes[at].live_after & bits == 0 {
+        let bits = scalar_bits(register);
+        if !is_flexible(&nodes[at], register) || live_after[at] & bits == 0 {
             return None;
         }
         let mut value = Value { register, def, last_use: at, read_by_valu: false, read_by_salu: false };
@@ -81,14 +80,14 @@ impl Value {
                 return None;
             }
             if node.reads.scalar & bits != 0 {
-                let is_whole = |source: &Operand| *source == register || RegSet::of(*source).scalar & bits == 0;
+                let is_whole = |source: &Operand| *source == register || scalar_bits(*source) & bits == 0;
                 if !is_flexible(node, register) || !node.inst.srcs.iter().all(is_whole) {
                     return None;
                 }
                 value.read_by_valu |= node.unit == Unit::Valu;
                 value.read_by_salu |= node.unit == Unit::Salu;
             }
-            if node.live_after & !node.writes.scalar & bits == 0 {
+            if live_after[value.last_use] & !node.writes.scalar & bits == 0 {
                 return Some(value);
             }
             if node.writes.scalar & bits != 0 {
@@ -106,7 +105,8 @@ impl Value {
                 _ => inst.srcs = inst.srcs.map(|source| if source == self.register { new } else { source }),
             }
             if inst != node.inst {
-                *node = Node { live_after: node.live_after, ..Node::new(inst, node.role, mode) };
+                node.inst = inst;
+                node.survey(mode);
             }
         }
     }

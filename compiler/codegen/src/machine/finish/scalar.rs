@@ -3,8 +3,8 @@
 
 use amdc_isa::{Flags, Form, Inst, Kind, Op, Operand, Type, Unit};
 
-use super::node::{EXEC, Node, Program, RegSet, Role, VCC};
 use crate::abi::Mode;
+use crate::machine::physical::{Code, EXEC, Node, Role, VCC, scalar_bits};
 
 /// After this many sweeps, everything is taken to be live around loops.
 const MAX_SWEEPS: usize = 6;
@@ -12,9 +12,9 @@ const MAX_SWEEPS: usize = 6;
 const EXEC_HAZARD_REACH: usize = 5;
 
 /// Returns whether it removed anything.
-pub fn run(mode: &Mode, program: &mut Program) -> bool {
-    let mut live_at = live_at_labels(program);
-    let (nodes, mut live) = (&mut program.nodes, 0);
+pub fn run(mode: &Mode, code: &mut Code) -> bool {
+    let mut live_at = live_at_labels(code);
+    let (nodes, mut live) = (&mut code.nodes, 0);
     let mut removed = false;
     for at in (0..nodes.len()).rev() {
         if is_dead(&nodes[at], live) {
@@ -23,31 +23,41 @@ pub fn run(mode: &Mode, program: &mut Program) -> bool {
             continue;
         }
         if let Some(compare) = narrowing_compare(mode, nodes, at, live) {
-            nodes[at - 1] = Node::new(compare, Role::Plain, mode);
+            nodes[at - 1].inst = compare;
+            nodes[at - 1].survey(mode);
             nodes[at].remove();
             removed = true;
             continue;
         }
         discard_carry(mode, &mut nodes[at], live);
-        nodes[at].live_after = live;
         live = live_before(&nodes[at], live, &mut live_at);
     }
     if removed {
-        program.sweep();
+        code.sweep();
     }
     removed
 }
 
+/// For each node, at least the scalar registers that are live after it.
+pub fn live_after(code: &Code) -> Vec<u128> {
+    let (mut live_at, mut live, mut after) = (live_at_labels(code), 0, vec![0; code.nodes.len()]);
+    for (node, after) in code.nodes.iter().zip(&mut after).rev() {
+        *after = live;
+        live = live_before(node, live, &mut live_at);
+    }
+    after
+}
+
 /// What is live at each label that heads a loop. A backward sweep finds it for the others as it goes.
-fn live_at_labels(program: &Program) -> Vec<u128> {
-    let mut live_at = vec![0; program.labels];
-    let loop_ends = program.loop_ends();
+fn live_at_labels(code: &Code) -> Vec<u128> {
+    let mut live_at = vec![0; code.labels];
+    let loop_ends = code.loop_ends();
     if loop_ends.is_empty() {
         return live_at;
     }
     for _ in 0..MAX_SWEEPS {
         let (mut live, mut again) = (0, false);
-        for node in program.nodes.iter().rev() {
+        for node in code.nodes.iter().rev() {
             if let Role::Label(label) = node.role {
                 again |= loop_ends[label as usize].is_some() && live & !live_at[label as usize] != 0;
             }
@@ -95,11 +105,11 @@ fn narrowing_compare(mode: &Mode, nodes: &[Node], at: usize, live: u128) -> Opti
     if narrow.unit != Unit::Salu || narrow.writes.scalar & EXEC == 0 || narrow.writes.scalar & !EXEC & live != 0 {
         return None;
     }
-    let compare = nodes[at.checked_sub(1)?].inst;
+    let compare = &nodes[at.checked_sub(1)?].inst;
     let (info, mask) = (compare.op.info(), compare.defs[0]);
     let Kind::Compare(cond, number) = info.kind else { return None };
     let is_plain = info.unit() == Unit::Valu && matches!(compare.form, Form::Native | Form::Vop3);
-    if !is_plain || info.has(Flags::WRITES_EXEC) || RegSet::of(mask).scalar & live != 0 {
+    if !is_plain || info.has(Flags::WRITES_EXEC) || scalar_bits(mask) & live != 0 {
         return None;
     }
     let [a, b, ..] = narrow.inst.srcs;
@@ -120,5 +130,5 @@ fn narrowing_compare(mode: &Mode, nodes: &[Node], at: usize, live: u128) -> Opti
         || (target.needs_wait_states() && nodes[at + 1..].iter().take(EXEC_HAZARD_REACH).any(waits_for_exec));
     let op = Op::v_cmpx(if negated { cond.negated(number) } else { cond }, number)?;
     let defs = [if target.cmpx_writes_sdst() { mask } else { Operand::None }, Operand::None];
-    (op.is_on(target) && !costs_more).then_some(Inst { op, defs, ..compare })
+    (op.is_on(target) && !costs_more).then_some(Inst { op, defs, ..*compare })
 }

@@ -2,11 +2,11 @@
 
 use amdc_isa::{Flags, Form, Format, Inst, Kind, Mods, Number, Op, Operand, Target, Unit, fits_short_form};
 
-use super::node::{Node, Program, Role};
 use crate::abi::Mode;
+use crate::machine::physical::{Code, Node, Role};
 
-pub fn run(mode: &Mode, program: &mut Program) {
-    for Node { inst, unit, role, .. } in &mut program.nodes {
+pub fn run(mode: &Mode, code: &mut Code) {
+    for Node { inst, unit, role, .. } in &mut code.nodes {
         match unit {
             Unit::Valu if inst.form == Form::Vop3 => shorten_vector(inst, mode.target),
             Unit::Salu if *role == Role::Plain => scalar(inst, mode.target).into_iter().for_each(|short| *inst = short),

@@ -3,10 +3,24 @@
 use amdc_ir::{Access, Fence, KernelOptions, Ordering, Scope, Space, Sync};
 use amdc_isa::{Form, Inst, Op, Operand, Sel, slot};
 
-use super::{Finisher, Line};
+use self::Item::{Barrier, Branch, Label, Return};
+use super::finish;
 use crate::abi::{Mode, Needs};
-use crate::machine::physical::Item::{Barrier, Branch, Label, Return};
-use crate::machine::physical::{Item, Kernel};
+use crate::machine::emit::{ModuleWriter, Output};
+use crate::machine::physical::{Code, Kernel, Node, Role, Writer};
+
+/// One call of the [`Writer`].
+#[derive(Clone, Copy)]
+enum Item {
+    Label(u32),
+    Inst(Inst),
+    Memory(Inst, Access, Space),
+    Fence(Fence),
+    Barrier,
+    Branch(Op, u32),
+    Trap { queue: Operand },
+    Return,
+}
 
 fn v(first: u8) -> Operand {
     Operand::Vgpr(first, 1)
@@ -59,25 +73,51 @@ fn kernel(target: &str, items: &[Item]) -> Kernel {
     let mut options = KernelOptions::default();
     options.wave_size = target.ends_with("/64").then_some(64);
     let mode = Mode::new(target.trim_end_matches("/64").parse().unwrap(), &options).unwrap();
-    Kernel::new(mode, Needs::default(), [items, &[Return]].concat())
+    let label = |item: &Item| if let Label(label) = item { *label as usize + 1 } else { 0 };
+    let mut out = Writer::new(mode, Needs::default(), items.iter().map(label).max().unwrap_or(0), Code::default());
+    for &item in items {
+        match item {
+            Label(label) => out.label(label),
+            Item::Inst(inst) => out.inst(inst),
+            Item::Memory(inst, access, space) => out.access(inst, access, space),
+            Item::Fence(fence) => out.fence(fence),
+            Barrier => out.barrier(),
+            Branch(op, label) => out.branch(op, label),
+            Item::Trap { queue } => out.trap(queue),
+            Return => out.end(),
+        }
+    }
+    out.end();
+    out.into_kernel()
+}
+
+fn finished(target: &str, items: &[Item]) -> Kernel {
+    let mut kernel = kernel(target, items);
+    finish(&mut kernel, false);
+    kernel
+}
+
+/// Every instruction of the finished code that is one of `ops`.
+fn listed(kernel: &Kernel, ops: &[Op]) -> Vec<String> {
+    let (target, mut found) = (kernel.mode.target, Vec::new());
+    kernel.code.spell(target, |inst, _| found.extend(ops.contains(&inst.op).then(|| inst.display(target).to_string())));
+    found
 }
 
 /// The finished code: mnemonics, and the operands of what waits or branches. Issue hints and the end are left out.
 fn outline(target: &str, items: &[Item]) -> String {
-    let kernel = kernel(target, items);
-    let target = kernel.mode.target;
-    let word = |line: &Line| match line {
-        Line::Label(label) => Some(format!("L{label}:")),
-        Line::Branch(inst, label) => Some(format!("{} L{label}", inst.op)),
-        Line::Inst(inst) | Line::Data { inst, .. } => match inst.op {
-            Op::s_clause | Op::s_delay_alu => None,
-            op if op == Op::s_nop || op.info().name.starts_with("s_wait") => Some(inst.display(target).to_string()),
-            op if inst.form == Form::DualY => Some(format!("&{op}")),
-            op => Some(op.to_string()),
-        },
-    };
-    let mut finisher = Finisher::default();
-    let words: Vec<_> = finisher.run(&kernel).lines.iter().filter_map(word).collect();
+    let Kernel { code, mode: Mode { target, .. }, .. } = finished(target, items);
+    let mut words = Vec::new();
+    code.spell(target, |inst, role| match (role, inst.op) {
+        (Role::Label(label), _) => words.push(format!("L{label}:")),
+        (Role::Branch(label), op) => words.push(format!("{op} L{label}")),
+        (Role::Dual(pair), op) => words.push(format!("{op}; &{}", code.second_half(pair).op)),
+        (_, Op::s_clause | Op::s_delay_alu) => {}
+        (_, op) if op == Op::s_nop || op.info().name.starts_with("s_wait") => {
+            words.push(inst.display(target).to_string())
+        }
+        (_, op) => words.push(op.to_string()),
+    });
     words.join("; ").trim_end_matches("; s_endpgm").to_owned()
 }
 
@@ -132,10 +172,10 @@ fn a_join_takes_the_stricter_count() {
 }
 
 #[test]
-fn very_many_loads_at_a_label_are_waited_for_together() {
+fn many_loads_stay_apart_across_a_label() {
     let across = [Branch(Op::s_cbranch_scc0, 0), sleep(), Label(0), read(0), sleep(), read(20), sleep(), read(39)];
     let code: Vec<_> = (0..40).map(load).chain(across).collect();
-    assert_eq!(pauses("gfx1030", &code), ["s_waitcnt vmcnt(35)", "s_waitcnt vmcnt(0)"]);
+    assert_eq!(pauses("gfx1030", &code), ["s_waitcnt vmcnt(35)", "s_waitcnt vmcnt(17)", "s_waitcnt vmcnt(0)"]);
 }
 
 #[test]
@@ -189,10 +229,9 @@ fn a_load_is_waited_for_through_a_chain_of_back_edges_of_any_length() {
 
 #[test]
 fn the_switch_waits_after_every_access() {
-    let kernel = kernel("gfx906", &[load(0), load(1)]);
-    let mut finisher = Finisher { cautious: true, ..Finisher::default() };
-    let is_wait = |line: &&Line| matches!(line, Line::Inst(inst) if inst.op == Op::s_waitcnt);
-    assert_eq!(finisher.run(&kernel).lines.iter().filter(is_wait).count(), 2);
+    let mut kernel = kernel("gfx906", &[load(0), load(1)]);
+    finish(&mut kernel, true);
+    assert_eq!(listed(&kernel, &[Op::s_waitcnt]).len(), 2);
 }
 
 #[test]
@@ -364,7 +403,7 @@ fn only_gfx908_needs_wait_states_around_agpr_moves() {
 
 #[test]
 fn registers_are_counted_for_each_file() {
-    let registers = |target, code: &[Item]| Finisher::default().run(&kernel(target, code)).registers;
+    let registers = |target, code: &[Item]| finished(target, code).registers;
     for (target, all) in [("gfx908", 201), ("gfx90a", 8 + 201)] {
         let registers = registers(target, &[to_agpr(200, 4)]);
         assert_eq!((registers.vgprs, registers.agprs, registers.all_vgprs(target.parse().unwrap())), (5, 201, all));
@@ -375,14 +414,8 @@ fn registers_are_counted_for_each_file() {
 
 #[test]
 fn hints_mark_clauses_and_dependencies() {
-    let kernel = kernel("gfx1100", &[load(0), load(1), read(101), read(50), read(50)]);
-    let hint = |line: &Line| match line {
-        Line::Inst(inst) if matches!(inst.op, Op::s_clause | Op::s_delay_alu) => {
-            Some(inst.display(kernel.mode.target).to_string())
-        }
-        _ => None,
-    };
-    let hints: Vec<_> = Finisher::default().run(&kernel).lines.iter().filter_map(hint).collect();
+    let kernel = finished("gfx1100", &[load(0), load(1), read(101), read(50), read(50)]);
+    let hints = listed(&kernel, &[Op::s_clause, Op::s_delay_alu]);
     assert_eq!(hints, ["s_clause 1", "s_delay_alu instid0(VALU_DEP_1) | instskip(NEXT) | instid1(VALU_DEP_1)"]);
 }
 
@@ -424,15 +457,28 @@ fn a_scalar_that_the_next_round_reads_is_live() {
     assert!(outline("gfx906", &code).contains("s_brev_b32"));
 }
 
-fn skipping(target: &str, dwords: usize) -> Vec<Line> {
-    let code = [vec![Branch(Op::s_cbranch_scc0, 0)], vec![sleep(); dwords], vec![Label(0)]].concat();
-    Finisher::default().run(&kernel(target, &code)).lines.clone()
+/// The first three instructions, as they are encoded, of a kernel that branches over this many dwords.
+fn skipping(target: &str, dwords: usize) -> [Inst; 3] {
+    let kernel =
+        finished(target, &[vec![Branch(Op::s_cbranch_scc0, 0)], vec![sleep(); dwords], vec![Label(0)]].concat());
+    let Mode { target, wave, .. } = kernel.mode;
+    let mut writer = ModuleWriter::new(target, Output::Object);
+    writer.add(&amdc_ir::Function::new("k"), &kernel).unwrap();
+    let file = writer.finish(&[], 1);
+    let object = amdc_isa::code_object::CodeObject::read(&file).unwrap();
+    let mut bytes = object.bytes(object.kernels[0].entry, object.kernels[0].code_size).unwrap();
+    let decoder = amdc_isa::Decoder::new(target, wave);
+    std::array::from_fn(|_| {
+        let decoded = decoder.decode(bytes).unwrap();
+        bytes = &bytes[decoded.size..];
+        decoded.inst
+    })
 }
 
 #[test]
 fn a_branch_that_cannot_reach_becomes_a_computed_jump() {
-    assert!(matches!(skipping("gfx906", 0x7fff)[0], Line::Branch(inst, _) if inst.mods.imm == 0x7fff));
-    let [Line::Inst(skip), Line::Inst(get_pc), Line::Inst(add), ..] = skipping("gfx906", 0x8000)[..] else { panic!() };
+    assert_eq!(skipping("gfx906", 0x7fff)[0], Inst::with_imm(Op::s_cbranch_scc0, 0x7fff));
+    let [skip, get_pc, add] = skipping("gfx906", 0x8000);
     assert_eq!((skip.op, skip.mods.imm, get_pc.op), (Op::s_cbranch_scc1, 7, Op::s_getpc_b64));
     assert_eq!(add.literal(), Some(4 * (6 + 0x8000)));
 }
@@ -440,6 +486,11 @@ fn a_branch_that_cannot_reach_becomes_a_computed_jump() {
 #[test]
 fn gfx1010_never_branches_by_0x3f() {
     for (target, offset) in [("gfx1010", 0x40), ("gfx1030", 0x3f)] {
-        assert!(matches!(skipping(target, 0x3f)[0], Line::Branch(inst, _) if inst.mods.imm == offset), "{target}");
+        assert_eq!(skipping(target, 0x3f)[0], Inst::with_imm(Op::s_cbranch_scc0, offset), "{target}");
     }
+}
+
+#[test]
+fn a_node_stays_small() {
+    assert!(size_of::<Node>() <= size_of::<Inst>() + 112, "{} bytes", size_of::<Node>());
 }

@@ -8,35 +8,79 @@ use amdc_isa::{CacheScope, Format, Kind, Op, Target, Unit, Wait};
 use smallvec::SmallVec;
 
 use super::flow::{self, Analysis, grow};
-use super::lower::EVERYTHING;
-use super::node::{Node, Program, RegSet, Role};
 use crate::abi::Mode;
+use crate::machine::physical::{Code, Cures, EVERYTHING, Node, RegSet, Role, Span, Touched};
 
 /// A wait is merged into an earlier one if at most this many ALU instructions, and nothing else, lie between.
 const MERGE_DISTANCE: usize = 8;
 /// With this many later loads in flight, a wait takes in an eighth of them too, which saves the next few waits.
 const LONG_QUEUE: u8 = 16;
-/// Beyond this many, the loads that are pending at a label are waited for together, which bounds the work for each.
-const MAX_PENDING_AT_LABEL: usize = 16;
+/// Beyond this many, what is pending at a label is waited for as one, which bounds the work for each label.
+const MAX_PENDING_AT_LABEL: usize = 256;
 
-pub fn run(mode: &Mode, program: &mut Program, vgprs: u32, wait_always: bool) {
+pub fn run(mode: &Mode, code: &mut Code, vgprs: u32, wait_always: bool) {
     let target = mode.target;
     // Where wave slots run out before VGPRs do, the message only costs time.
     let frees_vgprs = target.can_free_vgprs_early() && target.waves_with_vgprs(vgprs, mode.wave) < target.max_waves();
-    flow::solve(&Waits { target, loops: loops(program), frees_vgprs, wait_always }, program);
+    flow::solve(&Waits { target, loops: loops(code), frees_vgprs, wait_always }, code);
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Counter {
     Vector,
     Lds,
     Scalar,
 }
 
-/// Registers whose load may not have completed.
+/// Where a load puts what it has read.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    Vector(Span),
+    Scalar { first: u8, count: u8 },
+    Anywhere,
+}
+
+impl Place {
+    fn of_result(node: &Node) -> Option<Place> {
+        let scalar = node.writes.scalar;
+        match node.writes.spans() {
+            [span, ..] => Some(Place::Vector(*span)),
+            [] => (scalar != 0)
+                .then(|| Place::Scalar { first: scalar.trailing_zeros() as u8, count: scalar.count_ones() as u8 }),
+        }
+    }
+
+    #[inline]
+    fn meets(self, touched: &Touched) -> bool {
+        match self {
+            Place::Vector(span) => touched.meets_span(span),
+            Place::Scalar { first, count } => touched.scalar >> first & ((1 << count) - 1) != 0,
+            Place::Anywhere => touched.scalar != 0 || !touched.spans().is_empty(),
+        }
+    }
+
+    fn is_among(self, set: &RegSet) -> bool {
+        match self {
+            Place::Vector(span) => set.meets_span(span),
+            Place::Scalar { first, count } => set.scalar >> first & ((1 << count) - 1) != 0,
+            Place::Anywhere => !set.is_empty(),
+        }
+    }
+
+    #[inline]
+    fn add_to(self, set: &mut RegSet) {
+        match self {
+            Place::Vector(span) => set.insert_span(span),
+            Place::Scalar { first, count } => set.scalar |= ((1 << count) - 1) << first,
+            Place::Anywhere => *set = RegSet::ALL,
+        }
+    }
+}
+
+/// A load that may not have completed.
 #[derive(Clone, Copy)]
 struct Pending {
-    registers: RegSet,
+    place: Place,
     counter: Counter,
     /// The fewest accesses that have been issued on the counter since.
     later: u8,
@@ -56,7 +100,8 @@ const NEAR_INVALIDATION: u16 = 256;
 
 #[derive(Clone, Default)]
 struct State {
-    pending: SmallVec<[Pending; 2]>,
+    /// In the order of their places and counters, which are distinct.
+    pending: SmallVec<[Pending; 16]>,
     /// The registers of all that is pending.
     registers: RegSet,
     outstanding: u16,
@@ -65,32 +110,31 @@ struct State {
 }
 
 impl State {
-    /// Takes in what is pending on another path, and returns whether that was news.
+    /// Takes in what is pending on another path, or has just been issued, and returns whether that was news.
     fn absorb(&mut self, new: Pending) -> bool {
-        let full = self.pending.len() >= MAX_PENDING_AT_LABEL;
-        let covers =
-            |old: &Pending| old.later <= new.later && new.registers.without(old.registers) == RegSet::default();
-        if self.pending.iter().any(|old| old.counter == new.counter && covers(old)) {
-            return false;
-        }
-        self.registers |= new.registers;
-        let takes_it = |old: &&mut Pending| old.counter == new.counter && (full || old.registers == new.registers);
-        match self.pending.iter_mut().rfind(takes_it) {
-            Some(old) => (old.registers, old.later) = (old.registers | new.registers, old.later.min(new.later)),
-            None => self.pending.push(new),
+        match self.pending.binary_search_by_key(&(new.place, new.counter), |old| (old.place, old.counter)) {
+            Ok(at) if self.pending[at].later <= new.later => return false,
+            Ok(at) => self.pending[at].later = new.later,
+            Err(at) => {
+                self.pending.insert(at, new);
+                new.place.add_to(&mut self.registers);
+            }
         }
         true
     }
 
-    fn issue(&mut self, counter: Counter, registers: RegSet) {
-        for pending in self.pending.iter_mut().filter(|pending| pending.counter == counter) {
-            pending.later = pending.later.saturating_add(1);
+    fn issue(&mut self, counter: Counter, place: Option<Place>) {
+        for pending in &mut self.pending {
+            pending.later = pending.later.saturating_add((pending.counter == counter).into());
         }
-        if registers != RegSet::default() {
-            self.pending.retain(|old| old.counter != counter || old.registers != registers);
-            self.pending.push(Pending { registers, counter, later: 0 });
-            self.registers |= registers;
+        if let Some(place) = place {
+            self.absorb(Pending { place, counter, later: 0 });
         }
+    }
+
+    #[inline]
+    fn is_awaited_by(&self, node: &Node) -> bool {
+        self.registers.meets(&node.reads) || self.registers.meets(&node.writes)
     }
 }
 
@@ -107,24 +151,37 @@ impl Loop {
     fn append(&mut self, next: &Loop) {
         for class in 0..2 {
             if !self.loads[class] {
-                self.early[class] |= next.early[class];
+                self.early[class] = self.early[class] | next.early[class];
             }
             self.loads[class] |= next.loads[class];
         }
-        self.loaded |= next.loaded;
+        self.loaded = self.loaded | next.loaded;
+    }
+
+    fn append_node(&mut self, node: &Node) {
+        for class in 0..2 {
+            if !self.loads[class] {
+                self.early[class].insert(&node.reads);
+                self.early[class].insert(&node.writes);
+            }
+        }
+        if node.is_memory() && !node.inst.defs[0].is_none() {
+            self.loads[usize::from(node.unit != Unit::Vmem)] = true;
+            self.loaded.insert(&node.writes);
+        }
     }
 }
 
 /// The loops, by the index of their label's node.
-fn loops(program: &Program) -> Vec<(usize, Loop)> {
-    let ends = program.loop_ends();
+fn loops(code: &Code) -> Vec<(usize, Loop)> {
+    let ends = code.loop_ends();
     let mut loops = Vec::new();
     if ends.is_empty() {
         return loops;
     }
     // Each open loop's place in `loops`, and its end.
     let mut open: Vec<(usize, usize)> = Vec::new();
-    for (at, node) in program.nodes.iter().enumerate() {
+    for (at, node) in code.nodes.iter().enumerate() {
         if let Role::Label(label) = node.role
             && let Some(end) = ends[label as usize]
         {
@@ -132,10 +189,7 @@ fn loops(program: &Program) -> Vec<(usize, Loop)> {
             loops.push((at, Loop::default()));
         }
         let Some(&(innermost, _)) = open.last() else { continue };
-        let is_load = node.is_memory() && !node.inst.defs[0].is_none();
-        let loads = [is_load && node.unit == Unit::Vmem, is_load && node.unit != Unit::Vmem];
-        let loaded = if is_load { node.writes } else { RegSet::default() };
-        loops[innermost].1.append(&Loop { early: [node.touches(); 2], loads, loaded });
+        loops[innermost].1.append_node(node);
         while let Some((inner, _)) = open.pop_if(|&mut (_, end)| end <= at) {
             if let (Some(&(outer, _)), (_, inner)) = (open.last(), loops[inner]) {
                 loops[outer].1.append(&inner);
@@ -156,9 +210,17 @@ impl Analysis for Waits {
     type State = State;
 
     fn join(into: &mut State, from: &State) -> bool {
-        from.pending
-            .iter()
-            .fold(grow(&mut into.outstanding, from.outstanding), |changed, &new| into.absorb(new) | changed)
+        let mut changed = grow(&mut into.outstanding, from.outstanding);
+        if into.pending.is_empty() && from.pending.len() <= MAX_PENDING_AT_LABEL {
+            (into.pending, into.registers) = (SmallVec::from_slice(&from.pending), from.registers);
+            return changed || !from.pending.is_empty();
+        }
+        for &new in &from.pending {
+            let is_known = |old: &Pending| old.place == new.place && old.counter == new.counter;
+            let has_room = into.pending.len() < MAX_PENDING_AT_LABEL || into.pending.iter().any(is_known);
+            changed |= into.absorb(if has_room { new } else { Pending { place: Place::Anywhere, ..new } });
+        }
+        changed
     }
 
     /// Such an invalidation serves only this wave, whose accesses stay in order with it; other waves make their own. So,
@@ -171,7 +233,7 @@ impl Analysis for Waits {
     }
 
     fn worst() -> State {
-        let all = |counter| Pending { registers: RegSet::ALL, counter, later: 0 };
+        let all = |counter| Pending { place: Place::Anywhere, counter, later: 0 };
         let pending = [Counter::Vector, Counter::Lds, Counter::Scalar].into_iter().map(all).collect();
         State { pending, registers: RegSet::ALL, outstanding: !0, open_wait: None }
     }
@@ -179,7 +241,7 @@ impl Analysis for Waits {
     fn step(&self, state: &mut State, nodes: &mut [Node], at: usize) {
         let node = &mut nodes[at];
         node.before.wait = Wait::default();
-        if node.unit == Unit::Valu && !self.wait_always && !node.touches().meets(&state.registers) {
+        if node.unit == Unit::Valu && !self.wait_always && !state.is_awaited_by(node) {
             return;
         }
         if state.outstanding != 0 {
@@ -198,7 +260,8 @@ impl Analysis for Waits {
         }
         self.issue(state, node);
         if node.inst.op == Op::s_endpgm {
-            node.before.free_vgprs = self.frees_vgprs && state.outstanding & (STORE | SCRATCH_STORE) == STORE;
+            node.before
+                .set(Cures::FREE_VGPRS, self.frees_vgprs && state.outstanding & (STORE | SCRATCH_STORE) == STORE);
         }
     }
 }
@@ -217,8 +280,7 @@ impl Waits {
         {
             wait.km = Some(0);
         }
-        let touched = node.touches();
-        if !touched.meets(&state.registers) {
+        if !state.is_awaited_by(node) {
             return wait;
         }
         // Before gfx12, loads write their registers in order, so one may overwrite another without waiting.
@@ -227,8 +289,8 @@ impl Waits {
             && state.outstanding & UNORDERED_VECTOR == 0
             && !self.target.has_split_counters();
         for pending in &state.pending {
-            let registers = if in_order && pending.counter == Counter::Vector { &node.reads } else { &touched };
-            if registers.meets(&pending.registers) {
+            let may_overwrite = in_order && pending.counter == Counter::Vector;
+            if pending.place.meets(&node.reads) || (!may_overwrite && pending.place.meets(&node.writes)) {
                 wait = wait.and(self.wait_for(state, pending));
             }
         }
@@ -237,10 +299,9 @@ impl Waits {
 
     fn before_loop(&self, state: &State, at: usize) -> Wait {
         let Ok(index) = self.loops.binary_search_by_key(&at, |&(start, _)| start) else { return Wait::default() };
-        let Loop { early, loaded, .. } = self.loops[index].1;
-        let used = |pending: &&Pending| {
-            early[usize::from(pending.counter != Counter::Vector)].without(loaded).meets(&pending.registers)
-        };
+        let Loop { early, loaded, .. } = &self.loops[index].1;
+        let early = [0, 1].map(|class| early[class].without(loaded));
+        let used = |pending: &&Pending| pending.place.is_among(&early[usize::from(pending.counter != Counter::Vector)]);
         state.pending.iter().filter(used).fold(Wait::default(), |wait, pending| wait.and(self.wait_for(state, pending)))
     }
 
@@ -277,7 +338,8 @@ impl Waits {
         let counts =
             counts.map(|(counter, count)| count.filter(|&count| count == 0 || self.is_ordered(state, counter)));
         state.pending.retain(|pending| counts[pending.counter as usize].is_none_or(|count| pending.later < count));
-        state.registers = state.pending.iter().fold(RegSet::default(), |all, pending| all | pending.registers);
+        state.registers = RegSet::NONE;
+        state.pending.iter().for_each(|pending| pending.place.add_to(&mut state.registers));
         let done = |count: Option<u8>, kinds: u16| if count == Some(0) { kinds } else { 0 };
         state.outstanding &= !(done(wait.load, LOAD | UNORDERED_VECTOR | NEAR_INVALIDATION)
             | done(wait.store, STORE | SCRATCH_STORE)
@@ -302,11 +364,11 @@ impl Waits {
     fn issue(&self, state: &mut State, node: &Node) {
         match (node.unit, node.inst.op) {
             (Unit::Smem, _) | (_, Op::s_sendmsg_rtn_b32 | Op::s_sendmsg_rtn_b64) => {
-                state.issue(Counter::Scalar, node.writes);
+                state.issue(Counter::Scalar, Place::of_result(node));
                 state.outstanding |= SCALAR | if node.role == Role::MutableLoad { MUTABLE_SCALAR } else { 0 };
             }
             (Unit::Ds, _) => {
-                state.issue(Counter::Lds, node.writes);
+                state.issue(Counter::Lds, Place::of_result(node));
                 state.outstanding |= LDS;
             }
             // Cache operations add to no result's count, which is safe whether or not they complete in order.
@@ -331,14 +393,14 @@ impl Waits {
             state.outstanding |= LOAD | STORE;
         }
         if returns || !self.target.has_store_counter() {
-            state.issue(Counter::Vector, node.writes);
+            state.issue(Counter::Vector, Place::of_result(node));
             state.outstanding |= LOAD | if generic { UNORDERED_VECTOR } else { 0 };
         } else {
             state.outstanding |=
                 STORE | if generic || node.info().format == Format::Scratch { SCRATCH_STORE } else { 0 };
         }
         if generic {
-            state.issue(Counter::Lds, node.writes);
+            state.issue(Counter::Lds, Place::of_result(node));
             state.outstanding |= LDS | UNORDERED_LDS;
         }
     }

@@ -9,30 +9,30 @@ mod wait_states;
 use amdc_isa::{Flags, Form, Op, Unit};
 
 use super::flow::{self, Analysis, grow};
-use super::node::{EXEC, Node, Program};
 use crate::abi::Mode;
+use crate::machine::physical::{Code, Cures, EXEC, Node};
 
-pub fn run(mode: &Mode, program: &mut Program) {
+pub fn run(mode: &Mode, code: &mut Code) {
     let target = mode.target;
-    let has = |program: &Program, test: fn(&Node) -> bool| program.nodes.iter().any(test);
+    let has = |code: &Code, test: fn(&Node) -> bool| code.nodes.iter().any(test);
     if target.has_write_after_read_hazards() {
-        flow::solve(&rdna1::Hazards, program);
+        flow::solve(&rdna1::Hazards, code);
     }
-    rdna3::run(mode, program);
+    rdna3::run(mode, code);
     if target.has_sgpr_read_hazard() {
-        flow::solve(&rdna4::Hazards, program);
+        flow::solve(&rdna4::Hazards, code);
     }
     if target.needs_wait_states()
         || target.xnack().may_be_on()
-        || (target.has_denorm_mode_hazard() && has(program, |node| node.inst.op == Op::s_denorm_mode))
+        || (target.has_denorm_mode_hazard() && has(code, |node| node.inst.op == Op::s_denorm_mode))
     {
         let minds_fresh_vgprs = target.has_forwarding_hazards()
-            || has(program, |node| node.inst.form == Form::Dpp)
-            || (target.has_agpr_move_hazards() && has(program, |node| node.info().has(Flags::AGPR_MOVE)));
-        flow::solve(&wait_states::Hazards { target, minds_fresh_vgprs }, program);
+            || has(code, |node| node.inst.form == Form::Dpp)
+            || (target.has_agpr_move_hazards() && has(code, |node| node.info().has(Flags::AGPR_MOVE)));
+        flow::solve(&wait_states::Hazards { target, minds_fresh_vgprs }, code);
     }
-    if target.has_cmpx_permlane_hazard() && has(program, |node| node.info().has(Flags::PERMLANE)) {
-        flow::solve(&CompareThenPermute, program);
+    if target.has_cmpx_permlane_hazard() && has(code, |node| node.info().has(Flags::PERMLANE)) {
+        flow::solve(&CompareThenPermute, code);
     }
 }
 
@@ -54,7 +54,7 @@ impl Analysis for CompareThenPermute {
     fn step(&self, wrote_exec: &mut bool, nodes: &mut [Node], at: usize) {
         let node = &mut nodes[at];
         if node.unit == Unit::Valu && node.inst.op != Op::v_nop {
-            node.before.vector_filler = *wrote_exec && node.info().has(Flags::PERMLANE);
+            node.before.set(Cures::VECTOR_FILLER, *wrote_exec && node.info().has(Flags::PERMLANE));
             *wrote_exec = node.writes.scalar & EXEC != 0;
         }
     }

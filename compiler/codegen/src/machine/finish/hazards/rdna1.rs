@@ -1,9 +1,9 @@
 //! The hazards of gfx1010. Each is a write that overtakes an earlier read by another unit.
 
-use amdc_isa::{AluWait, Format, Unit};
+use amdc_isa::{Format, Unit};
 
 use crate::machine::finish::flow::{Analysis, grow};
-use crate::machine::finish::node::{EXEC, Node, Role};
+use crate::machine::physical::{Cures, EXEC, Node, Role};
 
 pub struct Hazards;
 
@@ -52,23 +52,23 @@ impl Analysis for Hazards {
         if wait.km == Some(0) || wait.ds == Some(0) {
             state.read_by_scalar_memory = 0;
         }
-        let mut alu = AluWait::default();
+        let mut alu = Cures::NONE;
         match node.unit {
             Unit::Valu => {
                 // `fixSMEMtoVectorWriteHazards`
-                node.before.scalar_filler = writes & state.read_by_scalar_memory != 0;
-                if node.before.scalar_filler {
+                node.before.set(Cures::SCALAR_FILLER, writes & state.read_by_scalar_memory != 0);
+                if node.before.has(Cures::SCALAR_FILLER) {
                     state.read_by_scalar_memory = 0;
                 }
                 // `fixVcmpxExecWARHazard`
-                alu.sa_sdst = state.exec_read && writes & EXEC != 0;
+                alu = Cures::SA_SDST.when(state.exec_read && writes & EXEC != 0);
                 state.exec_read &= writes == 0;
                 state.read_by_vector_memory = 0;
             }
             Unit::Salu | Unit::Smem => {
                 // `fixVMEMtoScalarWriteHazards`
                 if writes & state.read_by_vector_memory != 0 {
-                    (alu.vm_vsrc, state.read_by_vector_memory) = (Some(0), 0);
+                    (alu, state.read_by_vector_memory) = (Cures::VM_VSRC, 0);
                 }
                 state.read_by_scalar_memory =
                     if node.unit == Unit::Smem { state.read_by_scalar_memory | reads } else { 0 };
@@ -76,7 +76,7 @@ impl Analysis for Hazards {
             Unit::Ds | Unit::Vmem => state.read_by_vector_memory |= reads,
             Unit::Control => {}
         }
-        node.before.alu = alu;
+        node.before.choose(Cures::ALU_WAIT, alu);
         state.exec_read |= node.unit != Unit::Valu && reads & EXEC != 0;
         separate_accesses(state, node);
     }
@@ -92,7 +92,7 @@ fn separate_accesses(state: &mut State, node: &mut Node) {
         Unit::Vmem if node.info().format != Format::Flat => VECTOR_MEMORY,
         Unit::Vmem => {
             // A flat access may be of either kind, and so parts no others.
-            node.before.drain_stores = state.last_access_before_branch & LDS != 0;
+            node.before.set(Cures::DRAIN_STORES, state.last_access_before_branch & LDS != 0);
             state.last_access |= VECTOR_MEMORY;
             return;
         }
@@ -103,6 +103,6 @@ fn separate_accesses(state: &mut State, node: &mut Node) {
             return;
         }
     };
-    node.before.drain_stores = state.last_access_before_branch & !kind != 0;
+    node.before.set(Cures::DRAIN_STORES, state.last_access_before_branch & !kind != 0);
     (state.last_access, state.last_access_before_branch) = (kind, 0);
 }

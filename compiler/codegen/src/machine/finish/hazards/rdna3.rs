@@ -1,29 +1,29 @@
 //! The hazards of gfx11: results that the VALU forwards too early, and in waves of 64, masks that it reads twice.
 
-use amdc_isa::{AluWait, Flags, Type, Unit, WaveSize};
+use amdc_isa::{Flags, Type, Unit, WaveSize};
 
 use crate::abi::Mode;
 use crate::machine::finish::flow::{self, Analysis, grow};
-use crate::machine::finish::node::{EXEC, GENERAL, Node, Program, RegSet, VCC};
+use crate::machine::physical::{Code, Cures, EXEC, GENERAL, Node, RegSet, VCC, scalar_bits};
 
 /// A transcendental result is safe after this many other VALU instructions, or after two other transcendental ones.
 const TRANSCENDENTAL_REACH: u8 = 6;
 /// A change of EXEC is safe after this many VALU instructions.
 const EXEC_CHANGE_REACH: u8 = 8;
 
-pub fn run(mode: &Mode, program: &mut Program) {
-    if mode.target.has_transcendental_use_hazard() && program.nodes.iter().any(Node::is_transcendental) {
-        flow::solve(&TranscendentalUse, program);
+pub fn run(mode: &Mode, code: &mut Code) {
+    if mode.target.has_transcendental_use_hazard() && code.nodes.iter().any(Node::is_transcendental) {
+        flow::solve(&TranscendentalUse, code);
     }
     if mode.target.has_wave64_hazards() && mode.wave == WaveSize::Wave64 {
-        flow::solve(&PartialForwarding, program);
-        flow::solve(&MaskWrite, program);
+        flow::solve(&PartialForwarding, code);
+        flow::solve(&MaskWrite, code);
     }
 }
 
 /// Whether every earlier VALU result has been written before `node` starts.
 fn drains_valu(node: &Node) -> bool {
-    matches!(node.unit, Unit::Vmem | Unit::Ds) || node.before.alu.va_vdst == Some(0)
+    matches!(node.unit, Unit::Vmem | Unit::Ds) || node.before.has(Cures::VA_VDST)
 }
 
 /// Registers that are unsafe for some more VALU instructions.
@@ -43,7 +43,11 @@ impl Fresh {
     }
 
     fn age(&mut self) {
-        *self = if self.left > 1 { Fresh { left: self.left - 1, ..*self } } else { Fresh::default() };
+        match self.left {
+            0 => {}
+            1 => *self = Fresh::default(),
+            _ => self.left -= 1,
+        }
     }
 }
 
@@ -64,16 +68,16 @@ impl Analysis for TranscendentalUse {
 
     fn step(&self, state: &mut Self::State, nodes: &mut [Node], at: usize) {
         let node = &mut nodes[at];
-        if node.unit == Unit::Valu && state.iter().any(|fresh| fresh.registers.meets_in_vgprs(&node.reads)) {
-            node.before.alu.va_vdst = Some(0);
+        if node.unit == Unit::Valu && state.iter().any(|fresh| fresh.registers.meets_in_vectors(&node.reads)) {
+            node.before.set(Cures::VA_VDST, true);
         }
-        if drains_valu(node) {
+        if state[0].left > 0 && drains_valu(node) {
             *state = Self::State::default();
         }
         if node.unit == Unit::Valu {
             state.iter_mut().for_each(Fresh::age);
             if node.is_transcendental() {
-                *state = [Fresh { registers: node.writes, left: TRANSCENDENTAL_REACH }, state[0]];
+                *state = [Fresh { registers: RegSet::of(&node.writes), left: TRANSCENDENTAL_REACH }, state[0]];
             }
         }
     }
@@ -105,22 +109,24 @@ impl Analysis for PartialForwarding {
 
     fn step(&self, state: &mut Forwarded, nodes: &mut [Node], at: usize) {
         let node = &mut nodes[at];
-        let reads = |registers: &RegSet| registers.meets_in_vgprs(&node.reads);
+        let reads = |registers: &RegSet| registers.meets_in_vectors(&node.reads);
         if node.unit == Unit::Valu
             && reads(&state.before_change.registers)
             && reads(&state.after_change)
-            && node.reads.vgpr_count() > 1
+            && RegSet::of(&node.reads).vector_count() > 1
         {
-            node.before.alu.va_vdst = Some(0);
+            node.before.set(Cures::VA_VDST, true);
         }
         if drains_valu(node) {
             *state = Forwarded::default();
         }
         if node.unit == Unit::Valu {
-            state.written |= node.writes;
+            state.written.insert(&node.writes);
             state.before_change.age();
-            state.after_change =
-                if state.before_change.left > 0 { state.after_change | node.writes } else { RegSet::default() };
+            match state.before_change.left {
+                0 => state.after_change = RegSet::NONE,
+                _ => state.after_change.insert(&node.writes),
+            }
         }
         if node.writes.scalar & EXEC != 0 {
             state.before_change = Fresh { registers: state.written, left: EXEC_CHANGE_REACH };
@@ -155,9 +161,8 @@ impl Analysis for MaskWrite {
     fn step(&self, state: &mut Masks, nodes: &mut [Node], at: usize) {
         let node = &mut nodes[at];
         if node.reads.scalar & GENERAL != 0 {
-            let va_vdst = node.before.alu.va_vdst;
-            node.before.alu =
-                AluWait { va_vdst, ..super::rdna4::await_writes(state.written_by_salu, state.written_by_valu) };
+            let wait = super::rdna4::await_writes(state.written_by_salu, state.written_by_valu);
+            node.before.choose(Cures::SA_SDST | Cures::VA_SDST | Cures::VA_VCC, wait);
             (state.written_by_salu, state.written_by_valu) = (0, 0);
         }
         let overwritten = state.read & node.writes.scalar;
@@ -169,7 +174,7 @@ impl Analysis for MaskWrite {
         state.read &= !overwritten;
         let info = node.info();
         if node.unit == Unit::Valu && info.srcs[2] == Type::Mask {
-            state.read |= RegSet::of(node.inst.srcs[2]).scalar & GENERAL;
+            state.read |= scalar_bits(node.inst.srcs[2]) & GENERAL;
         } else if node.unit == Unit::Valu && info.has(Flags::READS_VCC) {
             state.read |= VCC;
         }

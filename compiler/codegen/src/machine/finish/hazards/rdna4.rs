@@ -1,10 +1,10 @@
 //! gfx12's SGPR hazard, as in LLVM's AMDGPUWaitSGPRHazards.cpp: once the VALU has read a pair of SGPRs, every later
 //! write of either must complete before an ALU reads it.
 
-use amdc_isa::{AluWait, Format, Unit};
+use amdc_isa::{Format, Unit};
 
 use crate::machine::finish::flow::{Analysis, grow};
-use crate::machine::finish::node::{GENERAL, Node, VCC, pairs};
+use crate::machine::physical::{Cures, GENERAL, Node, VCC, pairs};
 
 pub struct Hazards;
 
@@ -18,9 +18,10 @@ pub struct State {
 }
 
 /// The wait for writes of these registers.
-pub fn await_writes(by_salu: u128, by_valu: u128) -> AluWait {
-    let va_sdst = (by_valu & !VCC != 0).then_some(0);
-    AluWait { sa_sdst: by_salu != 0, va_sdst, va_vcc: by_valu & VCC != 0, ..AluWait::default() }
+pub fn await_writes(by_salu: u128, by_valu: u128) -> Cures {
+    Cures::SA_SDST.when(by_salu != 0)
+        | Cures::VA_SDST.when(by_valu & !VCC != 0)
+        | Cures::VA_VCC.when(by_valu & VCC != 0)
 }
 
 impl Analysis for Hazards {
@@ -56,10 +57,10 @@ impl Analysis for Hazards {
         if !is_valu && reads & VCC != 0 {
             state.written_by_valu &= !VCC;
         }
-        node.before.alu = AluWait::default();
+        node.before.set(Cures::ALU_WAIT, false);
         if reads & (state.written_by_salu | state.written_by_valu) != 0 {
             // Waiting for all of them costs no more instructions now, and may save one later.
-            node.before.alu = await_writes(state.written_by_salu, state.written_by_valu);
+            node.before.set(await_writes(state.written_by_salu, state.written_by_valu), true);
             (state.written_by_salu, state.written_by_valu) = (0, 0);
         }
         if is_valu {

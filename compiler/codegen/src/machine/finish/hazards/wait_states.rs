@@ -5,7 +5,7 @@ use amdc_isa::{Flags, Form, Format, Inst, Kind, Mods, Op, Operand, Sel, Target, 
 use smallvec::SmallVec;
 
 use crate::machine::finish::flow::{Analysis, grow};
-use crate::machine::finish::node::{EXEC, M0, Node, RegSet, VCC};
+use crate::machine::physical::{Cures, EXEC, M0, Node, RegSet, Span, VCC, scalar_bits};
 
 /// The most wait states that any rule asks for.
 const LONGEST: u8 = 5;
@@ -33,6 +33,8 @@ struct Recent {
 struct Clause {
     reads: RegSet,
     writes: RegSet,
+    /// Whether the two sets meet.
+    overwrites: bool,
 }
 
 #[derive(Clone, Default)]
@@ -52,9 +54,11 @@ impl Analysis for Hazards {
     fn join(into: &mut State, from: &State) -> bool {
         let mut changed = grow(&mut into.unknown, from.unknown) | grow(&mut into.stale_vccz, from.stale_vccz);
         // A branch ends a clause, so only the code that falls into a label can have one open.
-        match (&mut into.clause, from.clause) {
+        match (&mut into.clause, &from.clause) {
             (Some((_, into)), Some((_, from))) => {
-                changed |= grow(&mut into.reads, from.reads) | grow(&mut into.writes, from.writes)
+                changed |= grow(&mut into.reads, from.reads)
+                    | grow(&mut into.writes, from.writes)
+                    | grow(&mut into.overwrites, from.overwrites)
             }
             (into @ None, Some(_)) => (*into, changed) = (from.clause, true),
             (_, None) => {}
@@ -108,7 +112,8 @@ impl Analysis for Hazards {
             state.stale_vccz = !refresh_vcc && node.writes.scalar & VCC != VCC;
         }
         let before = &mut nodes[at].before;
-        (before.nops, before.refresh_vcc) = (needed.saturating_sub(fillers), refresh_vcc);
+        before.nops = needed.saturating_sub(fillers);
+        before.set(Cures::REFRESH_VCC, refresh_vcc);
     }
 }
 
@@ -121,11 +126,18 @@ fn extend_clause(open: &mut Option<(Unit, Clause)>, node: &Node, broken: bool) -
     if !matches!(node.unit, Unit::Smem | Unit::Vmem) {
         return false;
     }
-    let alone = Clause { reads: node.reads, writes: node.writes };
-    let earlier = open.map_or(Clause::default(), |(_, clause)| clause);
-    let both = Clause { reads: earlier.reads | alone.reads, writes: earlier.writes | alone.writes };
-    let must_break = earlier.writes != RegSet::default() && (node.info().stores() || both.writes.meets(&both.reads));
-    *open = Some((node.unit, if must_break { alone } else { both }));
+    let (_, clause) = open.get_or_insert_with(|| (node.unit, Clause::default()));
+    let overwrites = clause.overwrites
+        || node.writes.meets(&node.reads)
+        || clause.writes.meets(&node.reads)
+        || clause.reads.meets(&node.writes);
+    let must_break = !clause.writes.is_empty() && (node.info().stores() || overwrites);
+    if must_break {
+        *clause = Clause::default();
+    }
+    clause.overwrites = if must_break { node.writes.meets(&node.reads) } else { overwrites };
+    clause.reads.insert(&node.reads);
+    clause.writes.insert(&node.writes);
     must_break
 }
 
@@ -134,7 +146,7 @@ fn is_used_across_agpr_move(recent: &[Recent], nodes: &[Node], access: &Node) ->
     let at = |gap| recent.iter().filter(move |recent| recent.gap == gap).map(|recent| &nodes[recent.node as usize]);
     access.is_memory()
         && at(0).any(|last| last.info().has(Flags::AGPR_MOVE))
-        && at(1).any(|earlier| earlier.unit == Unit::Valu && earlier.writes.meets_in_vgprs(&access.reads))
+        && at(1).any(|earlier| earlier.unit == Unit::Valu && earlier.writes.meets_in_vectors(&access.reads))
 }
 
 impl Hazards {
@@ -160,14 +172,14 @@ impl Hazards {
             return rule(second.inst.op == Op::s_denorm_mode, 3);
         }
         // `checkDPPHazards`
-        let dpp = rule(second.inst.form == Form::Dpp && first.writes.meets_in_vgprs(&second.reads), 2);
+        let dpp = rule(second.inst.form == Form::Dpp && first.writes.meets_in_vectors(&second.reads), 2);
         dpp.max(match first.unit {
             Unit::Valu => self.after_scalar_result(first, second).max(self.after_vector_result(first, second)),
             // `createsVALUHazard`: a store of more than 8 bytes reads its data late.
             Unit::Vmem if second.unit == Unit::Valu && first.info().format != Format::Image => {
                 let data = first.inst.srcs[slot::DATA];
                 rule(
-                    data.dwords() > 2 && RegSet::of(data).meets(&second.writes),
+                    data.dwords() > 2 && second.writes.meets_span(Span::of(data)),
                     1 + u8::from(self.target.has_forwarding_hazards()),
                 )
             }
@@ -188,7 +200,7 @@ impl Hazards {
         if written == 0 {
             return 0;
         }
-        let names = |operand: &Operand| RegSet::of(*operand).scalar & written != 0;
+        let names = |operand: &Operand| scalar_bits(*operand) & written != 0;
         let (inst, info) = (&second.inst, second.info());
         match second.unit {
             // `checkVMEMHazards`
@@ -220,7 +232,7 @@ impl Hazards {
 
     /// After the VALU has written a VGPR.
     fn after_vector_result(&self, first: &Node, second: &Node) -> u8 {
-        if !first.writes.meets_in_vgprs(&second.touches()) {
+        if !first.writes.meets_in_vectors(&second.reads) && !first.writes.meets_in_vectors(&second.writes) {
             return 0;
         }
         if self.target.has_agpr_move_hazards() {
@@ -228,7 +240,7 @@ impl Hazards {
         }
         // `checkMAIVALUHazards`: only the same dot product gets the result forwarded, and only as its addend.
         if self.is_slow_dot(first) {
-            let as_factor = second.inst.srcs[..2].iter().any(|&source| RegSet::of(source).meets(&first.writes));
+            let as_factor = second.inst.srcs[..2].iter().any(|&source| first.writes.meets_span(Span::of(source)));
             return if second.inst.op != first.inst.op || as_factor { 3 } else { 0 };
         }
         if !self.target.has_forwarding_hazards() || second.unit != Unit::Valu {
@@ -237,7 +249,7 @@ impl Hazards {
         // `hasTransForwardingHazard`, `hasVDecCoExecHazard` and `hasDstSelForwardingHazard`
         let unforwarded =
             (first.is_transcendental() && !second.is_transcendental()) || second.info().has(Flags::SCALAR_RESULT);
-        ((unforwarded && first.writes.meets_in_vgprs(&second.reads)) || shifts_result(&first.inst)).into()
+        ((unforwarded && first.writes.meets_in_vectors(&second.reads)) || shifts_result(&first.inst)).into()
     }
 
     fn is_slow_dot(&self, node: &Node) -> bool {
@@ -247,7 +259,7 @@ impl Hazards {
 
 /// `checkMAIHazards908` and `checkMAILdStHazards`, where `second` touches the result of `first`.
 fn around_agpr_move(first: &Node, second: &Node) -> u8 {
-    let feeds = first.writes.meets_in_vgprs(&second.reads);
+    let feeds = first.writes.meets_in_vectors(&second.reads);
     match (first.inst.op, second.inst.op) {
         (Op::v_accvgpr_write_b32, _) => 3,
         (_, Op::v_accvgpr_write_b32) if feeds => 2,

@@ -1,13 +1,10 @@
-//! Turns a kernel's items into nodes: adds the prologue, and spells out what is not one instruction.
+//! Writes a kernel's nodes: adds the prologue, and spells out what is not one instruction.
 
+use amdc_ir::{Access, Fence, Pos, Space};
 use amdc_isa::{Generation, Inst, Mods, Op, Operand, Wait};
-use cranelift_entity::EntitySet;
 
-use super::memory_model;
-use super::node::{M0, Node, Program, RegSet, Role};
-use crate::abi::{Inputs, Mode};
-use crate::machine::mir::Block;
-use crate::machine::physical::{Item, Kernel};
+use super::{Code, Kernel, M0, Node, Role, memory_model, scalar_bits};
+use crate::abi::{Inputs, Mode, Needs, Registers};
 
 pub const EVERYTHING: Wait = Wait { load: Some(0), store: Some(0), ds: Some(0), km: Some(0), exp: Some(0) };
 
@@ -28,39 +25,6 @@ const DOORBELL_BITS: i8 = 10;
 /// Halts the wave for good.
 const FATAL_HALT: u16 = 5;
 
-pub fn run(kernel: &Kernel, program: &mut Program) {
-    // Most blocks are only fallen into, and need no label.
-    let mut is_target = EntitySet::new();
-    program.labels = 0;
-    for item in &kernel.items {
-        match *item {
-            Item::Label(label) => program.labels = program.labels.max(label as usize + 1),
-            Item::Branch(_, label) => _ = is_target.insert(Block::from_u32(label)),
-            _ => {}
-        }
-    }
-    program.nodes.clear();
-    program.nodes.reserve(kernel.items.len() + kernel.items.len() / 8);
-    program.duals.clear();
-    let mut out = Lowering { mode: &kernel.mode, program };
-    out.prologue(&Inputs::new(&kernel.mode, &kernel.needs));
-    for item in &kernel.items {
-        match *item {
-            Item::Label(label) if !is_target.contains(Block::from_u32(label)) => {}
-            Item::Label(label) => out.mark(Role::Label(label)),
-            Item::Inst(inst) => out.push(inst, Role::Plain),
-            Item::Memory(inst, access, space) => memory_model::access(&mut out, inst, access, space),
-            Item::Fence(fence) => memory_model::fence(&mut out, fence),
-            Item::Barrier => out.barrier(),
-            Item::Branch(op, label) => out.push(Inst::with_imm(op, 0), Role::Branch(label)),
-            Item::DataAddress { sgpr, offset } => out.data_address(sgpr, offset),
-            Item::GwsInit(value) => out.gws_init(value),
-            Item::Trap { queue } => out.trap(queue),
-            Item::Return => out.op(Op::s_endpgm, &[], &[]),
-        }
-    }
-}
-
 /// Puts the address of the next instruction in a pair of SGPRs, but for the second of these. Leaves SCC alone.
 pub fn get_pc(sgpr: u8, mode: &Mode) -> impl Iterator<Item = Inst> + use<> {
     let high = Operand::Sgpr(sgpr + 1, 1);
@@ -68,18 +32,81 @@ pub fn get_pc(sgpr: u8, mode: &Mode) -> impl Iterator<Item = Inst> + use<> {
     [Inst::new(Op::s_getpc_b64, &[Operand::Sgpr(sgpr, 2)], &[])].into_iter().chain(extend)
 }
 
-pub struct Lowering<'a> {
-    pub mode: &'a Mode,
-    program: &'a mut Program,
+/// Appends to a kernel's code.
+///
+/// Instructions come without waits, no-ops or cache bits. VALU instructions are in `Form::Vop3` where they have it, unless
+/// they need another form. The writer and `finish` own the two SGPRs above [`Mode::max_sgprs`] and, where LDS accesses
+/// need it set, M0.
+#[derive(Debug)]
+pub struct Writer {
+    /// The position of what is written from now on.
+    pub pos: Pos,
+    pub(super) mode: Mode,
+    needs: Needs,
+    code: Code,
 }
 
-impl Lowering<'_> {
-    pub fn push(&mut self, inst: Inst, role: Role) {
-        self.program.nodes.push(Node::new(inst, role, self.mode));
+impl Writer {
+    /// Starts a kernel whose labels are less than `labels`. It reuses the memory of `spare`.
+    pub fn new(mode: Mode, needs: Needs, labels: usize, mut spare: Code) -> Writer {
+        spare.nodes.clear();
+        spare.duals.clear();
+        let mut writer = Writer { pos: Pos::NONE, mode, needs, code: Code { labels, ..spare } };
+        writer.prologue(&Inputs::new(&mode, &needs));
+        writer
     }
 
-    pub fn mark(&mut self, role: Role) {
-        self.program.nodes.push(Node::mark(role));
+    /// Makes room for about this many instructions.
+    pub fn reserve(&mut self, insts: usize) {
+        self.code.nodes.reserve(insts + insts / 8);
+    }
+
+    /// The kernel, as one that uses neither LDS nor scratch.
+    pub fn into_kernel(self) -> Kernel {
+        let Writer { mode, needs, code, .. } = self;
+        let registers = Registers::default();
+        Kernel { mode, needs, code, registers, lds_bytes: 0, scratch_bytes: 0, sgpr_spills: 0, vgpr_spills: 0 }
+    }
+
+    /// Starts a block. Labels are distinct, in any order, and a block that is only fallen into needs none.
+    pub fn label(&mut self, label: u32) {
+        self.mark(Role::Label(label));
+    }
+
+    /// An instruction that needs nothing from the memory model: arithmetic, a shuffle, a spill, a load of arguments.
+    #[inline]
+    pub fn inst(&mut self, inst: Inst) {
+        self.push(inst, Role::Plain);
+    }
+
+    /// A load, a store or an atomic. A returning atomic is one with a result.
+    pub fn access(&mut self, inst: Inst, access: Access, space: Space) {
+        memory_model::access(self, inst, access, space);
+    }
+
+    /// A fence.
+    pub fn fence(&mut self, fence: Fence) {
+        memory_model::fence(self, fence);
+    }
+
+    /// `s_branch` or an `s_cbranch_*`. A branch to an earlier label makes a loop. A skip (`s_cbranch_execz`) is dropped if
+    /// all that it skips is a little vector arithmetic.
+    pub fn branch(&mut self, op: Op, label: u32) {
+        self.push(Inst::with_imm(op, 0), Role::Branch(label));
+    }
+
+    /// Ends the wave.
+    pub fn end(&mut self) {
+        self.op(Op::s_endpgm, &[], &[]);
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, inst: Inst, role: Role) {
+        self.code.nodes.push_mut(Node { inst, ..Node::mark(role, self.pos) }).survey(&self.mode);
+    }
+
+    pub(super) fn mark(&mut self, role: Role) {
+        self.code.nodes.push(Node::mark(role, self.pos));
     }
 
     fn op(&mut self, op: Op, defs: &[Operand], srcs: &[Operand]) {
@@ -92,17 +119,17 @@ impl Lowering<'_> {
 
     /// Starts a block here.
     fn new_label(&mut self) -> u32 {
-        let label = self.program.labels as u32;
-        self.program.labels += 1;
+        let label = self.code.labels as u32;
+        self.code.labels += 1;
         self.mark(Role::Label(label));
         label
     }
 
     /// An instruction for whose sake these scalar registers must be in place, though it names none.
     fn op_expecting(&mut self, op: Op, imm: u16, scalar: u128) {
-        let mut node = Node::new(Inst::with_imm(op, imm), Role::Plain, self.mode);
+        let mut node = Node::new(Inst::with_imm(op, imm), Role::Plain, self.pos, &self.mode);
         node.reads.scalar |= scalar;
-        self.program.nodes.push(node);
+        self.code.nodes.push(node);
     }
 
     /// As "Kernel Prolog" in `AMDGPUUsage`. What turns out unused is removed with the other dead scalar code.
@@ -140,7 +167,8 @@ impl Lowering<'_> {
         }
     }
 
-    fn barrier(&mut self) {
+    /// Waits for the workgroup's other waves, and orders no memory.
+    pub fn barrier(&mut self) {
         let target = self.mode.target;
         if self.mode.is_one_wave() {
             return;
@@ -155,14 +183,15 @@ impl Lowering<'_> {
         self.op(Op::s_barrier, &[], &[]);
     }
 
-    /// The wave never goes on, so any register may be overwritten.
-    #[inline(never)]
-    fn trap(&mut self, queue: Operand) {
+    /// Ends the launch with an error. Some lane must be active. `queue` is a pair of SGPRs with the address of the queue,
+    /// where the target needs that.
+    pub fn trap(&mut self, queue: Operand) {
+        // The wave never goes on, so any register may be overwritten.
         let expected = if queue.is_none() { queue } else { Operand::Sgpr(0, 2) };
         if queue != expected {
             self.op(Op::s_mov_b64, &[expected], &[queue]);
         }
-        self.op_expecting(Op::s_trap, TRAP_ID, RegSet::of(expected).scalar);
+        self.op_expecting(Op::s_trap, TRAP_ID, scalar_bits(expected));
         if !self.mode.target.has_trap_nop_bug() {
             return;
         }
@@ -177,20 +206,20 @@ impl Lowering<'_> {
         self.op(Op::s_mov_b32, &[Operand::M0], &[saved]);
         let halt = self.new_label();
         self.op_expecting(Op::s_sethalt, FATAL_HALT, M0);
-        self.push(Inst::with_imm(Op::s_branch, 0), Role::Branch(halt));
+        self.branch(Op::s_branch, halt);
     }
 
-    #[inline(never)]
-    fn data_address(&mut self, sgpr: u8, offset: u32) {
-        get_pc(sgpr, self.mode).for_each(|inst| self.push(inst, Role::Plain));
+    /// Puts the address of a byte of the module's constant data into a pair of SGPRs. Clobbers SCC.
+    pub fn data_address(&mut self, sgpr: u8, offset: u32) {
+        get_pc(sgpr, &self.mode).for_each(|inst| self.inst(inst));
         for (op, high) in [(Op::s_add_u32, false), (Op::s_addc_u32, true)] {
             let half = Operand::Sgpr(sgpr + u8::from(high), 1);
             self.push(Inst::new(op, &[half], &[half, Operand::Literal(1 << 30)]), Role::Data { offset, high });
         }
     }
 
-    #[inline(never)]
-    fn gws_init(&mut self, value: Operand) {
+    /// Sets global wave sync resource 0 to the value in this VGPR. Clobbers SCC and M0.
+    pub fn gws_init(&mut self, value: Operand) {
         let target = self.mode.target;
         // Hardware that does not replay the operation flags it instead.
         let retry = (!target.replays_gws()).then(|| self.new_label());
@@ -209,11 +238,11 @@ impl Lowering<'_> {
             ..Inst::new(Op::ds_gws_init, &[], &[Operand::None, data])
         };
         let wait = Inst::with_imm(Op::s_waitcnt, EVERYTHING.pack(target));
-        [swap, Some(init), Some(wait), swap].into_iter().flatten().for_each(|inst| self.push(inst, Role::Plain));
+        [swap, Some(init), Some(wait), swap].into_iter().flatten().for_each(|inst| self.inst(inst));
         if let Some(label) = retry {
             self.op_with_imm(Op::s_getreg_b32, &[Operand::M0], &[], TRAP_STATUS_MEMORY_VIOLATION);
             self.op(Op::s_cmp_lg_u32, &[], &[Operand::M0, Operand::Int(0)]);
-            self.push(Inst::with_imm(Op::s_cbranch_scc1, 0), Role::Branch(label));
+            self.branch(Op::s_cbranch_scc1, label);
         }
         self.open_lds();
     }

@@ -7,7 +7,7 @@
 use amdc_ir::{Access, Fence, Ordering, Scope, Space, Sync};
 use amdc_isa::{Cache, CacheScope, Format, Generation, Inst, Kind, Mods, Op, Unit, Wait};
 
-use super::lower::Lowering;
+use super::Writer;
 use super::node::Role;
 use crate::abi::Mode;
 
@@ -22,7 +22,7 @@ const LOADS: Wait = Wait { load: Some(0), store: None, ds: None, km: None, exp: 
 const STORES: Wait = Wait { load: None, store: Some(0), ..LOADS };
 const LOADS_AND_STORES: Wait = Wait { store: Some(0), ..LOADS };
 
-pub fn fence(out: &mut Lowering, Fence { sync, global, local }: Fence) {
+pub fn fence(out: &mut Writer, Fence { sync, global, local }: Fence) {
     let spaces = Spaces { global, local };
     if sync.ordering.releases() {
         release(out, sync, spaces);
@@ -35,7 +35,7 @@ pub fn fence(out: &mut Lowering, Fence { sync, global, local }: Fence) {
     }
 }
 
-pub fn access(out: &mut Lowering, inst: Inst, access: Access, space: Space) {
+pub fn access(out: &mut Writer, inst: Inst, access: Access, space: Space) {
     let info = inst.op.info();
     let role = match info.format {
         Format::Smem if !access.invariant && space != Space::Constant => Role::MutableLoad,
@@ -49,12 +49,12 @@ pub fn access(out: &mut Lowering, inst: Inst, access: Access, space: Space) {
     }
 }
 
-fn atomic(out: &mut Lowering, mut inst: Inst, role: Role, mut sync: Sync, space: Space) {
+fn atomic(out: &mut Writer, mut inst: Inst, role: Role, mut sync: Sync, space: Space) {
     let reached = Spaces { global: space != Space::Local, local: matches!(space, Space::Local | Space::Flat) };
     let ordered = if sync.one_space { reached } else { Spaces { global: true, local: true } };
     let kind = inst.op.info().kind;
     if reached.global {
-        inst.mods.cache = coherent(out.mode, kind, sync.scope);
+        inst.mods.cache = coherent(&out.mode, kind, sync.scope);
     } else {
         sync.scope = sync.scope.min(Scope::Workgroup);
     }
@@ -73,9 +73,9 @@ fn atomic(out: &mut Lowering, mut inst: Inst, role: Role, mut sync: Sync, space:
 }
 
 /// A vector memory access that is not atomic.
-fn hinted(out: &mut Lowering, mut inst: Inst, role: Role, access: Access) {
+fn hinted(out: &mut Writer, mut inst: Inst, role: Role, access: Access) {
     let (target, loads) = (out.mode.target, inst.op.info().loads());
-    inst.mods.cache = policy(out.mode, inst.op.info().kind, access);
+    inst.mods.cache = policy(&out.mode, inst.op.info().kind, access);
     // A store at system scope could overtake earlier accesses (`waits-before-system-scope-stores` in LLVM).
     if !loads && inst.mods.cache.scope == CacheScope::System && target.has_temporal_hints() {
         out.mark(Role::Drain(Wait { km: Some(0), ..LOADS_AND_STORES }));
@@ -141,11 +141,11 @@ fn coherent(mode: &Mode, kind: Kind, scope: Scope) -> Cache {
 }
 
 /// Waits until earlier accesses have happened for all within the scope. `vector` says which global ones.
-fn complete(out: &mut Lowering, sync: Sync, spaces: Spaces, vector: Wait) {
+fn complete(out: &mut Writer, sync: Sync, spaces: Spaces, vector: Wait) {
     // From gfx10, even on one compute unit, a later release by another wave does not cover this wave's accesses.
     let hands_over = sync.scope == Scope::Workgroup && sync.ordering.releases() && out.mode.target.has_wgp_mode();
     let mut wait =
-        if spaces.global && (spans_caches(out.mode, sync.scope) || hands_over) { vector } else { Wait::default() };
+        if spaces.global && (spans_caches(&out.mode, sync.scope) || hands_over) { vector } else { Wait::default() };
     // LDS accesses happen in one order for the whole workgroup, so only their order against other memory needs a wait.
     if spaces.local && sync.scope >= Scope::Workgroup && !sync.one_space {
         wait.ds = Some(0);
@@ -155,11 +155,11 @@ fn complete(out: &mut Lowering, sync: Sync, spaces: Spaces, vector: Wait) {
     }
 }
 
-fn release(out: &mut Lowering, sync: Sync, spaces: Spaces) {
+fn release(out: &mut Writer, sync: Sync, spaces: Spaces) {
     let (target, scope) = (out.mode.target, sync.scope);
     match scope {
         _ if !spaces.global => {}
-        Scope::System if target.has_temporal_hints() => control(out, Op::global_wb, scope_field(out.mode, scope)),
+        Scope::System if target.has_temporal_hints() => control(out, Op::global_wb, scope_field(&out.mode, scope)),
         Scope::System | Scope::Agent if target.has_scope_cache_bits() => {
             control(out, Op::buffer_wbl2, scope_bits(scope))
         }
@@ -170,13 +170,13 @@ fn release(out: &mut Lowering, sync: Sync, spaces: Spaces) {
 }
 
 /// Drops what the caches within `scope` may hold of global memory.
-fn invalidate(out: &mut Lowering, scope: Scope) {
+fn invalidate(out: &mut Writer, scope: Scope) {
     let target = out.mode.target;
-    if !spans_caches(out.mode, scope) {
+    if !spans_caches(&out.mode, scope) {
         return;
     }
     if target.has_temporal_hints() {
-        return control(out, Op::global_inv, scope_field(out.mode, scope));
+        return control(out, Op::global_inv, scope_field(&out.mode, scope));
     }
     if target.has_scope_cache_bits() {
         return control(out, Op::buffer_inv, scope_bits(scope));
@@ -192,6 +192,6 @@ fn invalidate(out: &mut Lowering, scope: Scope) {
     outer.into_iter().chain([inner]).for_each(|op| control(out, op, Cache::default()));
 }
 
-fn control(out: &mut Lowering, op: Op, cache: Cache) {
+fn control(out: &mut Writer, op: Op, cache: Cache) {
     out.push(Inst { mods: Mods { cache, ..Mods::default() }, ..Inst::new(op, &[], &[]) }, Role::Plain);
 }
