@@ -6,7 +6,7 @@ use amdc_codegen::emit::{EmitError, ModuleWriter, Output};
 use amdc_codegen::finish::finish;
 use amdc_codegen::physical::{Code, Kernel, Writer};
 use amdc_filetests::tools;
-use amdc_ir::{Function, KernelOptions, Parameter, Space, Type};
+use amdc_ir::{Denormals, Function, KernelOptions, Parameter, Space, Type};
 use amdc_isa::code_object::{CodeObject, KernelDescriptor, KernelMetadata};
 use amdc_isa::{Inst, Op, Operand, Target};
 use object::{Object, ObjectSection, ObjectSymbol, SectionIndex, SymbolFlags, SymbolIndex};
@@ -88,7 +88,7 @@ impl Sample {
         ];
         let mut attributes: String =
             inputs.iter().filter(|input| !input.1).map(|input| format!("\"amdgpu-no-{}\" ", input.0)).collect();
-        if self.function.kernel.as_ref().is_some_and(|kernel| kernel.options.flush_denormals == Some(true)) {
+        if mode.floats.f32 == Denormals::Flush {
             attributes += "\"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\" ";
         }
         if mode.group_size.is_some() {

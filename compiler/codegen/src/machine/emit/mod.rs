@@ -153,11 +153,16 @@ impl ModuleWriter {
         text.reserve(8 * code.nodes.len());
         // Where each label is, and where each branch ends.
         let (mut labels, mut branches) = (vec![0; code.labels], Vec::new());
-        let (mut pc, mut failure) = (0, None);
+        let (mut pc, mut delay, mut failure) = (0, None, None);
         code.spell(target, |inst, role| {
             let encoded = match role {
                 Role::Label(label) => return labels[label as usize] = text.len(),
                 Role::Dual(pair) => encode_dual(inst, code.second_half(pair), target, text),
+                // Every other instruction can be one of these, and they differ only in their immediates.
+                _ if inst.op == Op::s_delay_alu => {
+                    let word = *delay.get_or_insert_with(|| filler(Op::s_delay_alu, target)) | u32::from(inst.mods.imm);
+                    return text.extend_from_slice(&word.to_le_bytes());
+                }
                 _ => encode(inst, target, wave, text),
             };
             if let Err(error) = encoded {

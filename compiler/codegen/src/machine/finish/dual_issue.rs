@@ -16,11 +16,8 @@ pub fn run(mode: &Mode, code: &mut Code) {
         return;
     }
     let Code { nodes, duals, .. } = code;
-    let mut free: Vec<bool> = nodes.iter().map(|node| is_candidate(node, mode.target)).collect();
+    let mut free: Vec<_> = nodes.iter().map(|node| Candidate::of(node, mode.target)).collect();
     for first in 0..nodes.len() {
-        if !free[first] {
-            continue;
-        }
         let Some(Pair { second, sinks, x, y }) = find_partner(nodes, &free, first, mode.target) else { continue };
         let [stays, goes] = nodes
             .get_disjoint_mut(if sinks { [second, first] } else { [first, second] })
@@ -30,16 +27,54 @@ pub fn run(mode: &Mode, code: &mut Code) {
         stays.writes.extend(&goes.writes);
         goes.remove();
         duals.push(y);
-        free[second] = false;
+        free[second] = None;
     }
     if !code.duals.is_empty() {
         code.sweep();
     }
 }
 
-fn is_candidate(node: &Node, target: Target) -> bool {
-    let inst = &node.inst;
-    node.unit == Unit::Valu && inst.form == Form::Native && inst.op.has_form(Form::DualY, target) && inst.mods.is_none()
+/// What shows at a glance that most instructions do not pair. The encoder judges the others.
+#[derive(Clone, Copy)]
+struct Candidate {
+    has_odd_result: bool,
+    is_move: bool,
+    /// For each of its spellings, the banks that it reads: four bits for each source.
+    banks: [u16; 2],
+}
+
+impl Candidate {
+    #[inline]
+    fn of(node: &Node, target: Target) -> Option<Candidate> {
+        let inst = &node.inst;
+        if node.unit != Unit::Valu
+            || inst.form != Form::Native
+            || !inst.op.has_form(Form::DualY, target)
+            || !inst.mods.is_none()
+        {
+            return None;
+        }
+        let bank =
+            |slot: usize, banks: u8| if let Operand::Vgpr(vgpr, _) = inst.srcs[slot] { 1 << (vgpr % banks) } else { 0 };
+        let banks = if target.has_dual_issue_parity_bug() { 2 } else { 4 };
+        let (a, b, c) = (bank(0, banks), bank(1, banks), bank(2, 2));
+        Some(Candidate {
+            has_odd_result: matches!(inst.defs[0], Operand::Vgpr(vgpr, _) if vgpr % 2 == 1),
+            is_move: inst.op == Op::v_mov_b32,
+            banks: [a | b << 4 | c << 8, b | a << 4 | c << 8],
+        })
+    }
+
+    /// The spellings of the two that the banks allow: bit `2 * own + others`.
+    #[inline]
+    fn spellings_with(self, other: Candidate) -> u8 {
+        if self.has_odd_result == other.has_odd_result {
+            return 0;
+        }
+        let fits =
+            |own: usize, others: usize| u8::from(self.banks[own] & other.banks[others] == 0) << (2 * own + others);
+        fits(0, 0) | fits(0, 1) | fits(1, 0) | fits(1, 1) | u8::from(self.is_move && other.is_move)
+    }
 }
 
 struct Pair {
@@ -50,20 +85,19 @@ struct Pair {
     y: Inst,
 }
 
-fn find_partner(nodes: &[Node], free: &[bool], first: usize, target: Target) -> Option<Pair> {
-    let parity = |node: &Node| matches!(node.inst.defs[0], Operand::Vgpr(vgpr, _) if vgpr % 2 == 1);
-    let early = &nodes[first];
+fn find_partner(nodes: &[Node], free: &[Option<Candidate>], first: usize, target: Target) -> Option<Pair> {
+    let (early, candidate) = (&nodes[first], free[first]?);
     // Moving up past an access could bring a wait with it, and hold the access back.
     let (mut may_sink, mut may_rise) = (true, true);
     for (second, late) in nodes.iter().enumerate().skip(first + 1).take(WINDOW) {
         if matches!(late.role, Role::Gone) {
             continue;
         }
-        if free[second]
-            && parity(early) != parity(late)
+        let spellings = free[second].map_or(0, |other| candidate.spellings_with(other));
+        if spellings != 0
             && !late.reads.meets_in_vectors(&early.writes)
             && (may_sink || nodes[first + 1..second].iter().all(|between| late.may_cross(between)))
-            && let Some((x, y)) = encodable(early, late, target)
+            && let Some((x, y)) = encodable(early, late, spellings, target)
         {
             return Some(Pair { second, sinks: may_sink, x, y });
         }
@@ -76,25 +110,29 @@ fn find_partner(nodes: &[Node], free: &[bool], first: usize, target: Target) -> 
     None
 }
 
-/// The two halves, in the first spelling and order that the register banks allow.
-fn encodable(early: &Node, late: &Node, target: Target) -> Option<(Inst, Inst)> {
+/// The two halves, in the first of these spellings and the first order that can be encoded.
+fn encodable(early: &Node, late: &Node, spellings: u8, target: Target) -> Option<(Inst, Inst)> {
     // Mesa's ACO keeps the same order.
     let may_swap = !target.dual_issue_is_ordered() || !late.writes.meets_in_vectors(&early.reads);
-    let halves = |x: Inst, y: Inst| {
-        let (x, y) = (Inst { form: Form::DualX, ..x }, Inst { form: Form::DualY, ..y });
-        (x.op.has_form(Form::DualX, target) && can_dual(&x, &y, target)).then_some((x, y))
-    };
-    spellings(early.inst, target).find_map(|a| {
-        spellings(late.inst, target).find_map(|b| halves(a, b).or_else(|| halves(b, a).filter(|_| may_swap)))
-    })
+    let pairs = |x: &Inst, y: &Inst| x.op.has_form(Form::DualX, target) && can_dual(x, y, target);
+    for choice in (0..4).filter(|choice| spellings >> choice & 1 != 0) {
+        let Some(a) = spelled(&early.inst, choice & 2 != 0, target) else { continue };
+        let Some(b) = spelled(&late.inst, choice & 1 != 0, target) else { continue };
+        let Some((x, y)) = [(&a, &b), (&b, &a)].into_iter().take(1 + usize::from(may_swap)).find(|(x, y)| pairs(x, y))
+        else {
+            continue;
+        };
+        return Some((Inst { form: Form::DualX, ..*x }, Inst { form: Form::DualY, ..*y }));
+    }
+    None
 }
 
-/// The instruction, and an equal one that has its VGPR sources in other slots.
-fn spellings(inst: Inst, target: Target) -> impl Iterator<Item = Inst> {
-    let other = move || match inst.op {
+/// The instruction, or if `exchanged` an equal one whose first two sources have changed places.
+fn spelled(inst: &Inst, exchanged: bool, target: Target) -> Option<Inst> {
+    match inst.op {
+        _ if !exchanged => Some(*inst),
         _ if !inst.srcs[0].is_vector() => None,
         Op::v_mov_b32 => Some(Inst::new(Op::v_add_nc_u32, &inst.defs, &[Operand::Int(0), inst.srcs[0]])),
-        _ => commuted(&inst, target).filter(|other| other.op.has_form(Form::DualY, target)),
-    };
-    [inst].into_iter().chain(std::iter::once_with(other).flatten())
+        _ => commuted(inst, target).filter(|other| other.op.has_form(Form::DualY, target)),
+    }
 }
