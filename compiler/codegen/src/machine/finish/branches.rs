@@ -138,6 +138,6 @@ fn arrive(nodes: &mut [Node], kept: &mut Vec<usize>, label: u32) -> bool {
 /// Whether it is cheap, and does nothing when no lane is active.
 fn needs_lanes(node: &Node) -> bool {
     let info = node.info();
-    let slow = info.has(Flags::TRANSCENDENTAL | Flags::QUARTER_RATE) || info.is_f64();
+    let slow = info.has(Flags::TRANSCENDENTAL | Flags::QUARTER_RATE) || info.is_f64() || node.is_matrix();
     node.unit == Unit::Valu && info.has(Flags::READS_EXEC) && node.writes.scalar == 0 && !slow
 }

@@ -21,8 +21,10 @@ pub fn run(mode: &Mode, code: &mut Code) {
 }
 
 fn clauses(nodes: &mut [Node]) {
-    let is_load =
-        |node: &Node| matches!(node.unit, Unit::Smem | Unit::Vmem) && matches!(node.info().kind, Kind::Load(_));
+    let is_load = |node: &Node| {
+        matches!(node.unit, Unit::Smem | Unit::Vmem)
+            && matches!(node.info().kind, Kind::Load(_) | Kind::LoadTransposed(_))
+    };
     let continues = |last: &Node, next: &Node| {
         is_load(last) && is_load(next) && last.info().format == next.info().format && next.before.is_nothing()
     };

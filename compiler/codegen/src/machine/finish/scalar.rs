@@ -124,7 +124,8 @@ fn narrowing_compare(mode: &Mode, nodes: &[Node], at: usize, live: u128) -> Opti
     let waits_for_exec = |node: &Node| {
         node.unit == Unit::Vmem
             || node.inst.form == Form::Dpp
-            || node.info().has(Flags::SCALAR_RESULT | Flags::ANY_LANE)
+            || node.is_matrix()
+            || node.info().has(Flags::SCALAR_RESULT | Flags::ANY_LANE | Flags::PERMLANE)
     };
     let costs_more = target.has_write_after_read_hazards()
         || (target.needs_wait_states() && nodes[at + 1..].iter().take(EXEC_HAZARD_REACH).any(waits_for_exec));

@@ -73,7 +73,7 @@ fn atomic(out: &mut Writer, mut inst: Inst, role: Role, mut sync: Sync, space: S
 }
 
 /// A vector memory access that is not atomic.
-fn hinted(out: &mut Writer, mut inst: Inst, role: Role, access: Access) {
+pub fn hinted(out: &mut Writer, mut inst: Inst, role: Role, access: Access) {
     let (target, loads) = (out.mode.target, inst.op.info().loads());
     inst.mods.cache = policy(&out.mode, inst.op.info().kind, access);
     // A store at system scope could overtake earlier accesses (`waits-before-system-scope-stores` in LLVM).
@@ -88,7 +88,7 @@ fn hinted(out: &mut Writer, mut inst: Inst, role: Role, access: Access) {
 
 /// The cache bits of an access that is not atomic. A coherent one has those of a relaxed atomic at its scope.
 fn policy(mode: &Mode, kind: Kind, access: Access) -> Cache {
-    let (target, loads) = (mode.target, matches!(kind, Kind::Load(_) | Kind::FormatLoad));
+    let (target, loads) = (mode.target, is_load(kind));
     let generation = target.generation();
     let scope = if access.volatile { Some(Scope::System) } else { access.coherent };
     let mut cache = scope.map_or(Cache::default(), |scope| coherent(mode, kind, scope));
@@ -102,6 +102,10 @@ fn policy(mode: &Mode, kind: Kind, access: Access) -> Cache {
         cache.dlc |= generation == Generation::Gfx11;
     }
     cache
+}
+
+fn is_load(kind: Kind) -> bool {
+    matches!(kind, Kind::Load(_) | Kind::LoadTransposed(_) | Kind::LoadToLds(_) | Kind::FormatLoad)
 }
 
 /// Whether the waves within `scope` may have different first-level caches.
@@ -132,7 +136,7 @@ fn coherent(mode: &Mode, kind: Kind, scope: Scope) -> Cache {
         _ if target.has_temporal_hints() => scope_field(mode, scope),
         Kind::Atomic(..) if target.has_scope_cache_bits() => Cache { sc1: scope == Scope::System, ..Cache::default() },
         _ if target.has_scope_cache_bits() => scope_bits(scope),
-        Kind::Load(_) | Kind::FormatLoad => {
+        _ if is_load(kind) => {
             let dlc = target.generation() == Generation::Gfx10 && scope >= Scope::Agent;
             Cache { glc: spans_caches(mode, scope), dlc, ..Cache::default() }
         }
@@ -151,7 +155,7 @@ fn complete(out: &mut Writer, sync: Sync, spaces: Spaces, vector: Wait) {
         wait.ds = Some(0);
     }
     if sync.scope >= Scope::Workgroup {
-        out.mark(Role::Drain(wait));
+        out.mark(if spaces.local && sync.ordering.releases() { Role::ReleaseLds(wait) } else { Role::Drain(wait) });
     }
 }
 

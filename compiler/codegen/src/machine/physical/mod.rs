@@ -49,6 +49,8 @@ pub struct Code {
     pub(crate) duals: Vec<Inst>,
     /// One more than the largest label.
     pub(crate) labels: usize,
+    /// The largest number of a [`Role::AwaitMarks`].
+    pub(crate) most_marks: u8,
 }
 
 impl Code {

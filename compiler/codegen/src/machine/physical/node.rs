@@ -1,7 +1,7 @@
 //! One step of physical code: an instruction, the registers that it touches, and what must come before it.
 
 use amdc_ir::Pos;
-use amdc_isa::{DstUnused, Flags, Form, Format, Inst, Op, OpInfo, Operand, Target, Unit, Wait};
+use amdc_isa::{DstUnused, Flags, Form, Format, Inst, Kind, Op, OpInfo, Operand, Target, Unit, Wait};
 
 use super::before::Before;
 use super::registers::{EVEN, EXEC, FLAT_SCRATCH, M0, SCC, Touched, VCC};
@@ -18,6 +18,8 @@ pub enum Role {
     Generic,
     /// A scalar load of memory that the kernel may write later.
     MutableLoad,
+    /// A load into LDS that only [`Role::AwaitMarks`] waits for.
+    AsyncLoad,
     /// The first half of a dual-issue pair, with the index of the second. The node's registers are those of both.
     Dual(u32),
     /// Its literal is to be half of the distance from the end of the last `s_getpc_b64` to constant data.
@@ -31,6 +33,14 @@ pub enum Role {
     Label(u32),
     /// No instruction: waits for those of these counters that have something outstanding.
     Drain(Wait),
+    /// No instruction: a [`Role::Drain`] that also waits for the loads into LDS that are not asynchronous.
+    ReleaseLds(Wait),
+    /// No instruction: waits for these counts, whatever is outstanding.
+    Wait(Wait),
+    /// No instruction: closes a group of asynchronous loads.
+    Mark,
+    /// No instruction: waits for all groups of asynchronous loads but this many of the last.
+    AwaitMarks(u8),
     /// Nothing, until the code is swept.
     Gone,
 }
@@ -54,14 +64,13 @@ pub struct Node {
 impl Node {
     #[inline]
     pub(crate) fn new(inst: Inst, role: Role, pos: Pos, mode: &Mode) -> Node {
-        let mut node = Node { inst, ..Node::mark(role, pos) };
+        let mut node = Node { inst, ..Node::without_inst(role, pos) };
         node.survey(mode);
         node
     }
 
-    /// A node that is no instruction.
     #[inline]
-    pub(crate) fn mark(role: Role, pos: Pos) -> Node {
+    pub(crate) fn without_inst(role: Role, pos: Pos) -> Node {
         let (inst, before) = (Inst::new(Op::s_nop, &[], &[]), Before::default());
         Node { inst, role, pos, unit: Unit::Control, reads: Touched::NONE, writes: Touched::NONE, before }
     }
@@ -103,7 +112,13 @@ impl Node {
 
     #[inline]
     pub(crate) fn is_inst(&self) -> bool {
-        !matches!(self.role, Role::Label(_) | Role::Drain(_) | Role::Gone)
+        !matches!(self.role, Role::Label(_) | Role::Gone) && !self.only_waits()
+    }
+
+    /// Whether it is no instruction, and is there for the sake of the waits.
+    #[inline]
+    pub(crate) fn only_waits(&self) -> bool {
+        matches!(self.role, Role::Drain(_) | Role::ReleaseLds(_) | Role::Wait(_) | Role::Mark | Role::AwaitMarks(_))
     }
 
     #[inline]
@@ -131,6 +146,16 @@ impl Node {
     #[inline]
     pub(crate) fn is_transcendental(&self) -> bool {
         self.info().has(Flags::TRANSCENDENTAL)
+    }
+
+    #[inline]
+    pub(crate) fn is_matrix(&self) -> bool {
+        matches!(self.info().kind, Kind::Matrix(_))
+    }
+
+    #[inline]
+    pub(crate) fn loads_to_lds(&self) -> bool {
+        matches!(self.info().kind, Kind::LoadToLds(_))
     }
 
     /// Whether it does something that its registers do not show, so that no arithmetic may cross it.

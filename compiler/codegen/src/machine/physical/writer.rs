@@ -1,12 +1,15 @@
 //! Writes a kernel's nodes: adds the prologue, and spells out what is not one instruction.
 
 use amdc_ir::{Access, Fence, Pos, Space};
-use amdc_isa::{Generation, Inst, Mods, Op, Operand, Wait};
+use amdc_isa::{Generation, Inst, Kind, Mods, Op, Operand, Wait};
 
 use super::{Code, Kernel, M0, Node, Role, memory_model, scalar_bits};
 use crate::abi::{Inputs, Mode, Needs, Registers};
 
 pub const EVERYTHING: Wait = Wait { load: Some(0), store: Some(0), ds: Some(0), km: Some(0), exp: Some(0) };
+
+/// A wait leaves at most this many groups of asynchronous loads outstanding. The counter goes no higher.
+const MOST_MARKS: u8 = 63;
 
 /// The immediate of `s_getreg` and `s_setreg` for some bits of a hardware register.
 const fn hardware_register(id: u16, first_bit: u16, bits: u16) -> u16 {
@@ -51,7 +54,7 @@ impl Writer {
     pub fn new(mode: Mode, needs: Needs, labels: usize, mut spare: Code) -> Writer {
         spare.nodes.clear();
         spare.duals.clear();
-        let mut writer = Writer { pos: Pos::NONE, mode, needs, code: Code { labels, ..spare } };
+        let mut writer = Writer { pos: Pos::NONE, mode, needs, code: Code { labels, most_marks: 0, ..spare } };
         writer.prologue(&Inputs::new(&mode, &needs));
         writer
     }
@@ -79,9 +82,36 @@ impl Writer {
         self.push(inst, Role::Plain);
     }
 
-    /// A load, a store or an atomic. A returning atomic is one with a result.
+    /// A load, a store or an atomic. A returning atomic is one with a result. Later accesses to LDS, and fences that
+    /// release it, wait for a load into LDS, after which M0 is undefined.
     pub fn access(&mut self, inst: Inst, access: Access, space: Space) {
         memory_model::access(self, inst, access, space);
+        if matches!(inst.op.info().kind, Kind::LoadToLds(_)) {
+            self.open_lds();
+        }
+    }
+
+    /// A load into LDS for which nothing waits but [`Writer::wait_for_marks`] and [`Writer::wait`].
+    pub fn async_load(&mut self, inst: Inst, access: Access) {
+        memory_model::hinted(self, inst, Role::AsyncLoad, access);
+        self.open_lds();
+    }
+
+    /// Closes a group of asynchronous loads, which may be empty.
+    pub fn async_mark(&mut self) {
+        self.mark(Role::Mark);
+    }
+
+    /// Waits for all the closed groups but the last `outstanding`.
+    pub fn wait_for_marks(&mut self, outstanding: u32) {
+        let outstanding = outstanding.min(MOST_MARKS.into()) as u8;
+        self.code.most_marks = self.code.most_marks.max(outstanding);
+        self.mark(Role::AwaitMarks(outstanding));
+    }
+
+    /// Waits for exactly these counts, and touches no cache.
+    pub fn wait(&mut self, wait: Wait) {
+        self.mark(Role::Wait(wait));
     }
 
     /// A fence.
@@ -102,11 +132,11 @@ impl Writer {
 
     #[inline]
     pub(super) fn push(&mut self, inst: Inst, role: Role) {
-        self.code.nodes.push_mut(Node { inst, ..Node::mark(role, self.pos) }).survey(&self.mode);
+        self.code.nodes.push_mut(Node { inst, ..Node::without_inst(role, self.pos) }).survey(&self.mode);
     }
 
     pub(super) fn mark(&mut self, role: Role) {
-        self.code.nodes.push(Node::mark(role, self.pos));
+        self.code.nodes.push(Node::without_inst(role, self.pos));
     }
 
     fn op(&mut self, op: Op, defs: &[Operand], srcs: &[Operand]) {

@@ -1,21 +1,23 @@
 //! Hazards that time cures: some number of other instructions, or of no-ops, must lie between two instructions.
 //! Nearly all are on GCN and CDNA.
 
-use amdc_isa::{Flags, Form, Format, Inst, Kind, Mods, Op, Operand, Sel, Target, Unit, slot};
+use amdc_isa::{Element, Flags, Form, Format, HazardClass, Inst, Kind, Mods, Op, Operand, Sel, Target, Unit, slot};
 use smallvec::SmallVec;
 
+use super::mfma::{self, Mfma};
 use crate::machine::finish::flow::{Analysis, grow};
 use crate::machine::physical::{Cures, EXEC, M0, Node, RegSet, Span, VCC, scalar_bits};
 
-/// The most wait states that any rule asks for.
+/// The most wait states that any rule asks for, but those after an MFMA.
 const LONGEST: u8 = 5;
 /// Where more instructions than this may be recent, as after a join of very many paths, any is assumed.
-const MAX_RECENT: usize = 32;
+const MAX_RECENT: usize = 64;
 
 pub struct Hazards {
     pub target: Target,
     /// Whether any instruction of the kernel may have to wait for a VGPR that has just been written.
     pub minds_fresh_vgprs: bool,
+    pub has_mfma: bool,
 }
 
 /// An instruction that a later one may still have to wait for.
@@ -90,10 +92,12 @@ impl Analysis for Hazards {
         if node.is_inst() {
             let wait = |recent: &Recent| self.between(&nodes[recent.node as usize], node).saturating_sub(recent.gap);
             needed = state.recent.iter().map(wait).max().unwrap_or(0);
-            if self.target.has_agpr_move_hazards() {
-                needed = needed.max(is_used_across_agpr_move(&state.recent, nodes, node).into());
+            if node.is_memory() && !self.target.has_forwarding_hazards() {
+                needed = needed.max(self.is_used_across_one(&state.recent, nodes, node).into());
             }
-            needed = needed.max(if std::mem::take(&mut state.unknown) { LONGEST } else { 0 });
+            if std::mem::take(&mut state.unknown) {
+                needed = if self.has_mfma { mfma::LONGEST } else { LONGEST };
+            }
         }
         if self.target.xnack().may_be_on() {
             needed = needed.max(extend_clause(&mut state.clause, node, needed + fillers > 0).into());
@@ -131,7 +135,7 @@ fn extend_clause(open: &mut Option<(Unit, Clause)>, node: &Node, broken: bool) -
         || node.writes.meets(&node.reads)
         || clause.writes.meets(&node.reads)
         || clause.reads.meets(&node.writes);
-    let must_break = !clause.writes.is_empty() && (node.info().stores() || overwrites);
+    let must_break = !clause.writes.is_empty() && (node.info().stores() || node.loads_to_lds() || overwrites);
     if must_break {
         *clause = Clause::default();
     }
@@ -141,20 +145,30 @@ fn extend_clause(open: &mut Option<(Unit, Clause)>, node: &Node, broken: bool) -
     must_break
 }
 
-/// `checkMAILdStHazards`: a move to or from an AGPR is not enough between a VALU result and an access that reads it.
-fn is_used_across_agpr_move(recent: &[Recent], nodes: &[Node], access: &Node) -> bool {
-    let at = |gap| recent.iter().filter(move |recent| recent.gap == gap).map(|recent| &nodes[recent.node as usize]);
-    access.is_memory()
-        && at(0).any(|last| last.info().has(Flags::AGPR_MOVE))
-        && at(1).any(|earlier| earlier.unit == Unit::Valu && earlier.writes.meets_in_vectors(&access.reads))
-}
-
 impl Hazards {
+    /// A move to or from an AGPR on gfx908 (`checkMAILdStHazards`), or a DGEMM on gfx90a (`checkMAIVALUHazards`), is not
+    /// enough between a VALU result and an access that reads it.
+    fn is_used_across_one(&self, recent: &[Recent], nodes: &[Node], access: &Node) -> bool {
+        let at = |gap| recent.iter().filter(move |recent| recent.gap == gap).map(|recent| &nodes[recent.node as usize]);
+        let hides = |last: &Node| match self.target.has_agpr_move_hazards() {
+            true => last.info().has(Flags::AGPR_MOVE),
+            false => last.inst.op.hazard_class(self.target) == HazardClass::Dgemm,
+        };
+        at(0).any(hides)
+            && at(1).any(|earlier| earlier.unit == Unit::Valu && earlier.writes.meets_in_vectors(&access.reads))
+    }
+
+    #[inline]
+    fn mfma(&self, node: &Node) -> Option<Mfma> {
+        if self.has_mfma { Mfma::of(node, self.target) } else { None }
+    }
+
     /// At least the most wait states that any later instruction needs after this one.
     fn reach(&self, first: &Node) -> u8 {
         match first.unit {
             _ if !self.target.needs_wait_states() => 3 * u8::from(is_float_atomic(first)),
             Unit::Valu if first.writes.scalar != 0 => LONGEST,
+            Unit::Valu if let Some(mfma) = self.mfma(first) => mfma.reach(),
             Unit::Valu if self.is_slow_dot(first) => 3,
             Unit::Valu | Unit::Ds if !self.minds_fresh_vgprs => 0,
             Unit::Valu if first.inst.op == Op::v_accvgpr_write_b32 => 3,
@@ -170,6 +184,9 @@ impl Hazards {
         if !self.target.needs_wait_states() {
             // `checkFPAtomicToDenormModeHazard`
             return rule(second.inst.op == Op::s_denorm_mode, 3);
+        }
+        if let Some(mfma) = self.mfma(first) {
+            return mfma.before(first, second);
         }
         // `checkDPPHazards`
         let dpp = rule(second.inst.form == Form::Dpp && first.writes.meets_in_vectors(&second.reads), 2);
@@ -207,6 +224,8 @@ impl Hazards {
             Unit::Vmem if second.reads.scalar & written != 0 => 5,
             // `checkDPPHazards`
             Unit::Valu if inst.form == Form::Dpp && written & EXEC != 0 => 5,
+            // `checkMAIHazards908`, `checkMAIHazards90A` and `checkPermlaneHazards`
+            Unit::Valu if written & EXEC != 0 && (second.is_matrix() || info.has(Flags::PERMLANE)) => 4,
             // `checkMAIHazards908`
             Unit::Valu
                 if inst.op == Op::v_accvgpr_write_b32 && self.target.has_agpr_move_hazards() && written & EXEC != 0 =>
@@ -235,21 +254,32 @@ impl Hazards {
         if !first.writes.meets_in_vectors(&second.reads) && !first.writes.meets_in_vectors(&second.writes) {
             return 0;
         }
+        let feeds = first.writes.meets_in_vectors(&second.reads);
+        let shifted =
+            u8::from(self.target.has_forwarding_hazards() && second.unit == Unit::Valu && shifts_result(&first.inst));
+        // `checkMAIVALUHazards`: only the same dot product gets the result forwarded, and only as its addend. The MI300
+        // manual makes no exception for an MFMA, as LLVM 22 does.
+        if self.is_slow_dot(first) {
+            let as_factor = second.inst.srcs[..2].iter().any(|&source| first.writes.meets_span(Span::of(source)));
+            return if second.inst.op != first.inst.op || as_factor { 3 } else { shifted };
+        }
+        if second.is_matrix() {
+            return if feeds { mfma::after_feeder(first, second, self.target) } else { shifted };
+        }
         if self.target.has_agpr_move_hazards() {
             return around_agpr_move(first, second);
         }
-        // `checkMAIVALUHazards`: only the same dot product gets the result forwarded, and only as its addend.
-        if self.is_slow_dot(first) {
-            let as_factor = second.inst.srcs[..2].iter().any(|&source| first.writes.meets_span(Span::of(source)));
-            return if second.inst.op != first.inst.op || as_factor { 3 } else { 0 };
+        if !self.target.has_forwarding_hazards() || second.unit != Unit::Valu || !feeds {
+            return shifted;
         }
-        if !self.target.has_forwarding_hazards() || second.unit != Unit::Valu {
-            return 0;
+        // `checkPermlaneHazards`
+        if second.info().has(Flags::PERMLANE) {
+            return 2;
         }
-        // `hasTransForwardingHazard`, `hasVDecCoExecHazard` and `hasDstSelForwardingHazard`
+        // `hasTransForwardingHazard` and `hasVDecCoExecHazard`
         let unforwarded =
             (first.is_transcendental() && !second.is_transcendental()) || second.info().has(Flags::SCALAR_RESULT);
-        ((unforwarded && first.writes.meets_in_vectors(&second.reads)) || shifts_result(&first.inst)).into()
+        shifted.max(unforwarded.into())
     }
 
     fn is_slow_dot(&self, node: &Node) -> bool {
@@ -268,13 +298,19 @@ fn around_agpr_move(first: &Node, second: &Node) -> u8 {
     }
 }
 
-/// Whether the result goes to a field of its register. LLVM also counts a packed instruction whose high lane reads the
+/// `hasDstSelForwardingHazard`: whether the result goes to a field of its register. LLVM also counts a packed instruction whose high lane reads the
 /// high half of source 0, as the two share a bit, and we do not know that the hardware tells them apart.
 fn shifts_result(inst: &Inst) -> bool {
     let info = inst.op.info();
     match (inst.form, info.format) {
         _ if info.has(Flags::AGPR_MOVE) => false,
         (Form::Sdwa, _) => inst.mods.dst_sel != Sel::Dword,
+        // Any field but the first of 8-bit floats, and any at all of 4-bit ones.
+        _ if let Kind::Convert(conversion) = info.kind
+            && conversion.narrows() =>
+        {
+            inst.mods.op_sel & 0b1100 != 0 || conversion.to == Element::Fp4
+        }
         (_, Format::Vop3p) if info.has(Flags::MIX) => info.has(Flags::WRITES_HALF) || inst.mods.mix_f16 & 1 != 0,
         (_, Format::Vop3p) => inst.mods.hi_from_lo & 1 == 0,
         _ => inst.mods.op_sel & Mods::DST_HI != 0,

@@ -4,12 +4,20 @@
 //! Scalar loads, and flat accesses that may go to LDS, complete in any order and need a count of zero. The rules are those
 //! of LLVM's SIInsertWaitcnts.cpp.
 
+mod loops;
+mod state;
+
 use amdc_isa::{CacheScope, Format, Kind, Op, Target, Unit, Wait};
 use smallvec::SmallVec;
 
+use self::loops::{Loop, loops};
+use self::state::{
+    Counter, LDS, LOAD, LOAD_TO_LDS, MUTABLE_SCALAR, NEAR_INVALIDATION, Pending, Place, SCALAR, SCRATCH_STORE, STORE,
+    State, UNORDERED_LDS, UNORDERED_VECTOR,
+};
 use super::flow::{self, Analysis, grow};
 use crate::abi::Mode;
-use crate::machine::physical::{Code, Cures, EVERYTHING, Node, RegSet, Role, Span, Touched};
+use crate::machine::physical::{Code, Cures, EVERYTHING, Node, RegSet, Role};
 
 /// A wait is merged into an earlier one if at most this many ALU instructions, and nothing else, lie between.
 const MERGE_DISTANCE: usize = 8;
@@ -22,186 +30,13 @@ pub fn run(mode: &Mode, code: &mut Code, vgprs: u32, wait_always: bool) {
     let target = mode.target;
     // Where wave slots run out before VGPRs do, the message only costs time.
     let frees_vgprs = target.can_free_vgprs_early() && target.waves_with_vgprs(vgprs, mode.wave) < target.max_waves();
-    flow::solve(&Waits { target, loops: loops(code), frees_vgprs, wait_always }, code);
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Counter {
-    Vector,
-    Lds,
-    Scalar,
-}
-
-/// Where a load puts what it has read.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Place {
-    Vector(Span),
-    Scalar { first: u8, count: u8 },
-    Anywhere,
-}
-
-impl Place {
-    fn of_result(node: &Node) -> Option<Place> {
-        let scalar = node.writes.scalar;
-        match node.writes.spans() {
-            [span, ..] => Some(Place::Vector(*span)),
-            [] => (scalar != 0)
-                .then(|| Place::Scalar { first: scalar.trailing_zeros() as u8, count: scalar.count_ones() as u8 }),
-        }
-    }
-
-    #[inline]
-    fn meets(self, touched: &Touched) -> bool {
-        match self {
-            Place::Vector(span) => touched.meets_span(span),
-            Place::Scalar { first, count } => touched.scalar >> first & ((1 << count) - 1) != 0,
-            Place::Anywhere => touched.scalar != 0 || !touched.spans().is_empty(),
-        }
-    }
-
-    fn is_among(self, set: &RegSet) -> bool {
-        match self {
-            Place::Vector(span) => set.meets_span(span),
-            Place::Scalar { first, count } => set.scalar >> first & ((1 << count) - 1) != 0,
-            Place::Anywhere => !set.is_empty(),
-        }
-    }
-
-    #[inline]
-    fn add_to(self, set: &mut RegSet) {
-        match self {
-            Place::Vector(span) => set.insert_span(span),
-            Place::Scalar { first, count } => set.scalar |= ((1 << count) - 1) << first,
-            Place::Anywhere => *set = RegSet::ALL,
-        }
-    }
-}
-
-/// A load that may not have completed.
-#[derive(Clone, Copy)]
-struct Pending {
-    place: Place,
-    counter: Counter,
-    /// The fewest accesses that have been issued on the counter since.
-    later: u8,
-}
-
-// What may be outstanding, with or without a result.
-const LOAD: u16 = 1;
-const STORE: u16 = 2;
-const LDS: u16 = 4;
-const SCALAR: u16 = 8;
-const MUTABLE_SCALAR: u16 = 16;
-const SCRATCH_STORE: u16 = 32;
-const UNORDERED_VECTOR: u16 = 64;
-const UNORDERED_LDS: u16 = 128;
-/// An invalidation of the first-level cache alone, on gfx12.
-const NEAR_INVALIDATION: u16 = 256;
-
-#[derive(Clone, Default)]
-struct State {
-    /// In the order of their places and counters, which are distinct.
-    pending: SmallVec<[Pending; 16]>,
-    /// The registers of all that is pending.
-    registers: RegSet,
-    outstanding: u16,
-    /// The last wait, while another can be merged into it.
-    open_wait: Option<usize>,
-}
-
-impl State {
-    /// Takes in what is pending on another path, or has just been issued, and returns whether that was news.
-    fn absorb(&mut self, new: Pending) -> bool {
-        match self.pending.binary_search_by_key(&(new.place, new.counter), |old| (old.place, old.counter)) {
-            Ok(at) if self.pending[at].later <= new.later => return false,
-            Ok(at) => self.pending[at].later = new.later,
-            Err(at) => {
-                self.pending.insert(at, new);
-                new.place.add_to(&mut self.registers);
-            }
-        }
-        true
-    }
-
-    fn issue(&mut self, counter: Counter, place: Option<Place>) {
-        for pending in &mut self.pending {
-            pending.later = pending.later.saturating_add((pending.counter == counter).into());
-        }
-        if let Some(place) = place {
-            self.absorb(Pending { place, counter, later: 0 });
-        }
-    }
-
-    #[inline]
-    fn is_awaited_by(&self, node: &Node) -> bool {
-        self.registers.meets(&node.reads) || self.registers.meets(&node.writes)
-    }
-}
-
-/// What a loop uses of earlier loads before it issues any of its own. Waiting for those once, outside, is better.
-#[derive(Clone, Copy, Default)]
-struct Loop {
-    /// For vector memory, and for the other counters.
-    early: [RegSet; 2],
-    loads: [bool; 2],
-    loaded: RegSet,
-}
-
-impl Loop {
-    fn append(&mut self, next: &Loop) {
-        for class in 0..2 {
-            if !self.loads[class] {
-                self.early[class] = self.early[class] | next.early[class];
-            }
-            self.loads[class] |= next.loads[class];
-        }
-        self.loaded = self.loaded | next.loaded;
-    }
-
-    fn append_node(&mut self, node: &Node) {
-        for class in 0..2 {
-            if !self.loads[class] {
-                self.early[class].insert(&node.reads);
-                self.early[class].insert(&node.writes);
-            }
-        }
-        if node.is_memory() && !node.inst.defs[0].is_none() {
-            self.loads[usize::from(node.unit != Unit::Vmem)] = true;
-            self.loaded.insert(&node.writes);
-        }
-    }
-}
-
-/// The loops, by the index of their label's node.
-fn loops(code: &Code) -> Vec<(usize, Loop)> {
-    let ends = code.loop_ends();
-    let mut loops = Vec::new();
-    if ends.is_empty() {
-        return loops;
-    }
-    // Each open loop's place in `loops`, and its end.
-    let mut open: Vec<(usize, usize)> = Vec::new();
-    for (at, node) in code.nodes.iter().enumerate() {
-        if let Role::Label(label) = node.role
-            && let Some(end) = ends[label as usize]
-        {
-            open.push((loops.len(), end));
-            loops.push((at, Loop::default()));
-        }
-        let Some(&(innermost, _)) = open.last() else { continue };
-        loops[innermost].1.append_node(node);
-        while let Some((inner, _)) = open.pop_if(|&mut (_, end)| end <= at) {
-            if let (Some(&(outer, _)), (_, inner)) = (open.last(), loops[inner]) {
-                loops[outer].1.append(&inner);
-            }
-        }
-    }
-    loops
+    flow::solve(&Waits { target, loops: loops(code), most_marks: code.most_marks, frees_vgprs, wait_always }, code);
 }
 
 struct Waits {
     target: Target,
     loops: Vec<(usize, Loop)>,
+    most_marks: u8,
     frees_vgprs: bool,
     wait_always: bool,
 }
@@ -244,7 +79,11 @@ impl Analysis for Waits {
         if node.unit == Unit::Valu && !self.wait_always && !state.is_awaited_by(node) {
             return;
         }
-        if state.outstanding != 0 {
+        if let Role::Wait(wait) = node.role {
+            node.before.wait = if self.wait_always { wait.and(outstanding_part(state, EVERYTHING)) } else { wait };
+            self.apply(state, node.before.wait);
+            state.open_wait = Some(at);
+        } else if state.outstanding != 0 {
             let wait = self.needed(state, &nodes[at], at);
             if !wait.is_none() {
                 self.apply(state, wait);
@@ -255,7 +94,8 @@ impl Analysis for Waits {
         match node.unit {
             Unit::Valu => return,
             Unit::Salu if !node.is_fixed() => return,
-            _ if matches!(node.role, Role::Drain(_)) => return,
+            _ if matches!(node.role, Role::Mark) => return state.mark(self.most_marks),
+            _ if node.only_waits() => return,
             _ => state.open_wait = None,
         }
         self.issue(state, node);
@@ -270,15 +110,19 @@ impl Waits {
     fn needed(&self, state: &State, node: &Node, at: usize) -> Wait {
         let mut wait = match node.role {
             _ if self.wait_always => return outstanding_part(state, EVERYTHING),
-            Role::Drain(wait) => outstanding_part(state, wait),
+            Role::Drain(wait) | Role::ReleaseLds(wait) => outstanding_part(state, wait),
             Role::Label(_) => return self.before_loop(state, at),
             _ => Wait::default(),
         };
         // The scalar cache is no party to the order of vector accesses, so a load through it could see a later store.
         if state.outstanding & MUTABLE_SCALAR != 0
-            && (matches!(node.role, Role::Drain(_)) || (node.unit == Unit::Vmem && node.info().stores()))
+            && (matches!(node.role, Role::Drain(_) | Role::ReleaseLds(_))
+                || (node.unit == Unit::Vmem && node.info().stores()))
         {
             wait.km = Some(0);
+        }
+        if state.outstanding & LOAD_TO_LDS != 0 {
+            wait = wait.and(self.for_loads_to_lds(state, node));
         }
         if !state.is_awaited_by(node) {
             return wait;
@@ -295,6 +139,20 @@ impl Waits {
             }
         }
         wait
+    }
+
+    /// The hardware does not order a load into LDS with the wave's own accesses to LDS, of which any may alias it.
+    fn for_loads_to_lds(&self, state: &State, node: &Node) -> Wait {
+        let is_lds_access = node.unit == Unit::Ds && (node.info().loads() || node.info().stores());
+        let orders_lds = is_lds_access || matches!(node.role, Role::Generic | Role::ReleaseLds(_));
+        let is_awaited = |pending: &&Pending| match (pending.place, node.role) {
+            (Place::Async { marks }, Role::AwaitMarks(outstanding)) => marks > outstanding,
+            (Place::Anywhere, Role::AwaitMarks(_)) => true,
+            (Place::Lds | Place::Anywhere, _) => orders_lds,
+            _ => false,
+        };
+        let awaited = state.pending.iter().filter(|pending| pending.counter == Counter::Vector).filter(is_awaited);
+        awaited.fold(Wait::default(), |wait, pending| wait.and(self.wait_for(state, pending)))
     }
 
     fn before_loop(&self, state: &State, at: usize) -> Wait {
@@ -316,7 +174,8 @@ impl Waits {
 
     fn wait_for(&self, state: &State, pending: &Pending) -> Wait {
         let later = if self.is_ordered(state, pending.counter) { pending.later } else { 0 };
-        let later = if later >= LONG_QUEUE { later - later / 8 } else { later };
+        let has_neighbours = matches!(pending.place, Place::Vector(_));
+        let later = if later >= LONG_QUEUE && has_neighbours { later - later / 8 } else { later };
         // A counter's largest value means "do not wait".
         let count = |limit: u8| Some(later.min(limit - 1));
         match pending.counter {
@@ -341,7 +200,7 @@ impl Waits {
         state.registers = RegSet::NONE;
         state.pending.iter().for_each(|pending| pending.place.add_to(&mut state.registers));
         let done = |count: Option<u8>, kinds: u16| if count == Some(0) { kinds } else { 0 };
-        state.outstanding &= !(done(wait.load, LOAD | UNORDERED_VECTOR | NEAR_INVALIDATION)
+        state.outstanding &= !(done(wait.load, LOAD | LOAD_TO_LDS | UNORDERED_VECTOR | NEAR_INVALIDATION)
             | done(wait.store, STORE | SCRATCH_STORE)
             | done(wait.ds, LDS | UNORDERED_LDS)
             | done(wait.km, SCALAR | MUTABLE_SCALAR));
@@ -349,7 +208,9 @@ impl Waits {
 
     /// Nothing has been issued since the open wait, so the same counts are right there.
     fn place(&self, state: &mut State, wait: Wait, nodes: &mut [Node], at: usize) {
-        if let Some(open) = state.open_wait.filter(|&open| at - open <= MERGE_DISTANCE) {
+        // A matrix instruction is long enough to hide a load behind.
+        let is_near = |&open: &usize| at - open <= MERGE_DISTANCE && !nodes[open..at].iter().any(Node::is_matrix);
+        if let Some(open) = state.open_wait.filter(is_near) {
             let earlier = &mut nodes[open].before.wait;
             let (merged, count) = (earlier.and(wait), |wait: Wait| wait.inst_count(self.target));
             if count(merged) < count(*earlier) + count(wait) {
@@ -388,7 +249,9 @@ impl Waits {
     }
 
     fn issue_vector(&self, state: &mut State, node: &Node) {
-        let (returns, generic) = (!node.inst.defs[0].is_none(), node.role == Role::Generic);
+        let (to_lds, generic) = (node.loads_to_lds(), node.role == Role::Generic);
+        let returns = to_lds || !node.inst.defs[0].is_none();
+        state.outstanding |= if to_lds { LOAD_TO_LDS } else { 0 };
         if !self.target.has_store_counter() {
             state.outstanding |= LOAD | STORE;
         }

@@ -1,5 +1,7 @@
 //! Each pass on small hand-built programs. Registers v100 and up, and s90 and up, are never loaded or written.
 
+mod matrix;
+
 use amdc_ir::{Access, Fence, KernelOptions, Ordering, Scope, Space, Sync};
 use amdc_isa::{Form, Inst, Op, Operand, Sel, slot};
 
@@ -15,6 +17,10 @@ enum Item {
     Label(u32),
     Inst(Inst),
     Memory(Inst, Access, Space),
+    AsyncLoad(Inst),
+    Mark,
+    AwaitMarks(u32),
+    Wait(amdc_isa::Wait),
     Fence(Fence),
     Barrier,
     Branch(Op, u32),
@@ -80,6 +86,10 @@ fn kernel(target: &str, items: &[Item]) -> Kernel {
             Label(label) => out.label(label),
             Item::Inst(inst) => out.inst(inst),
             Item::Memory(inst, access, space) => out.access(inst, access, space),
+            Item::AsyncLoad(inst) => out.async_load(inst, Access::default()),
+            Item::Mark => out.async_mark(),
+            Item::AwaitMarks(outstanding) => out.wait_for_marks(outstanding),
+            Item::Wait(wait) => out.wait(wait),
             Item::Fence(fence) => out.fence(fence),
             Barrier => out.barrier(),
             Branch(op, label) => out.branch(op, label),
