@@ -12,7 +12,9 @@ mod function;
 pub mod interp;
 mod kernel;
 mod keyword;
+mod lane_move;
 pub mod limits;
+mod matrix;
 mod memory;
 mod module;
 mod op;
@@ -31,9 +33,11 @@ pub use function::{
     Block, BlockData, Edge, Function, Node, Slot, SlotData, Terminator, Unroll, Value, Values, values_of,
 };
 pub use kernel::{ArgumentPlace, HiddenArgument, Kernel, KernelOptions, Parameter, Passing};
-pub use memory::{Access, Fence, Ordering, Scope, Space, Sync};
+pub use lane_move::Dpp;
+pub use matrix::{Dot, Element, Layout, MatrixCores, Product};
+pub use memory::{Access, Counter, Fence, LdsCopy, Ordering, Scope, Space, Sync};
 pub use module::{Contents, FuncId, Global, GlobalId, Module};
-pub use op::{Combine, Dim, Op, Rmw};
+pub use op::{Combine, Dim, Op, Rmw, Wait};
 pub use source::{Location, Pos, SourceFile, Sources};
 pub use text::{Import, NoImports, Outline, ParameterOutline, Resolver, link, outline, parse, parse_str};
 pub use types::{Scalar, Type};

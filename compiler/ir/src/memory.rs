@@ -113,6 +113,43 @@ impl Fence {
     }
 }
 
+keywords! {
+    /// What `wait` waits for.
+    #[non_exhaustive]
+    pub enum Counter {
+        /// Loads through the vector memory path.
+        Loads = "loads",
+        /// Stores.
+        Stores = "stores",
+        /// LDS accesses.
+        Lds = "lds",
+        /// Scalar loads.
+        Scalar = "scalar",
+        /// Several counts at once, as the target's `s_waitcnt` packs them.
+        Packed = "packed",
+        /// The marks that `async_mark` has set.
+        Marks = "marks",
+    }
+}
+
+/// The details of a load straight into LDS.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LdsCopy {
+    /// What each lane loads: 1, 2, 4, 12 or 16.
+    pub bytes: u8,
+    /// Only a `wait` makes sure that it has arrived.
+    pub is_async: bool,
+    /// That of the load.
+    pub access: Access,
+}
+
+impl LdsCopy {
+    /// How far apart the lanes' parts lie in LDS.
+    pub fn stride(self) -> u32 {
+        if self.bytes <= 4 { 4 } else { 16 }
+    }
+}
+
 /// What a load, a store or an atomic says about itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Access {

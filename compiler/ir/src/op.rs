@@ -7,7 +7,7 @@
 use std::mem::discriminant;
 
 use crate::keyword::keywords;
-use crate::{Access, Fence, FloatCond, FuncId, GlobalId, IntCond, Slot};
+use crate::{Access, Counter, Dot, Dpp, Element, Fence, FloatCond, FuncId, GlobalId, IntCond, LdsCopy, Product, Slot};
 
 keywords! {
     /// An axis of the grid.
@@ -178,6 +178,8 @@ ops! {
         Bitreverse = "bitreverse",
         /// `a`: its bytes in reverse.
         Bswap = "bswap",
+        /// `high, low, selectors`: all `i32`. Each selector byte picks one of the pair's bytes, a sign, 0 or 255.
+        PermuteBytes = "permute_bytes",
 
         /// `a, b`.
         Fadd = "fadd",
@@ -295,6 +297,8 @@ ops! {
 
         /// Waits until every work-item of the group that has not returned is at a barrier. It orders no memory.
         Barrier = "barrier",
+        /// Marks the asynchronous loads into LDS so far, for `wait marks`.
+        AsyncMark = "async_mark",
         /// Ends the launch with a fault.
         Trap = "trap",
         /// Ends every work-item of the wave, the inactive ones too, without a fault.
@@ -362,6 +366,16 @@ ops! {
         BufferAtomic(Rmw) = "buffer_atomic",
         /// `buffer, offset, uniform_offset, expected, new`: as `cmpxchg`, and otherwise like `buffer_atomic`.
         BufferCmpxchg(Access) = "buffer_cmpxchg",
+        /// `p`: a load, after which groups of lanes transpose their elements of this many bits.
+        LoadTransposed(u8) = "load_transposed",
+        /// `p, to`: each lane's bytes go to its own place from the `ptr.local` `to`, which is the same for all.
+        LoadToLds(LdsCopy) = "load_to_lds",
+        /// `buffer, offset, uniform_offset, to`: likewise from a buffer.
+        BufferLoadToLds(LdsCopy) = "buffer_load_to_lds",
+        /// Waits until at most this many of the wave's accesses are under way. No access moves across it.
+        Wait(Wait) = "wait",
+        /// Sets the wave's priority for issue, from 0 to 3.
+        SetPriority(u8) = "set_priority",
         /// Orders memory accesses.
         Fence(Fence) = "fence",
         /// Gives way to other waves for about 64 times this many cycles, at most 127.
@@ -389,6 +403,21 @@ ops! {
         Reduce(Combine) = "reduce",
         /// `a`: a scalar, combined over the active lanes up to this one, itself included.
         Scan(Combine) = "scan",
+        /// `old, a`: 32 bits of `a` as the lane of a fixed pattern has them, or else `old`.
+        Dpp(Dpp) = "dpp",
+        /// `pair`: an `i32x2`, whose lane 0 in each odd row of this many lanes changes places with lane 1 in the row before.
+        SwapRows(u8) = "swap_rows",
+
+        /// `a, b, c`: the wave's matrix product `a * b + c`, of the type of `c`.
+        Mma(Product) = "mma",
+        /// A `bool`: whether the target has this `mma`.
+        HasMma(Product) = "has_mma",
+        /// `a, b, c`: `c` plus the products of the elements of two dwords.
+        DotAdd(Dot) = "dot_add",
+        /// `a`: an `i8` that holds such a float, to `f32`.
+        FromFp8(Element) = "from_fp8",
+        /// `a, b`: two `f32` to such floats, in the low and the high byte of an `i16`.
+        ToFp8(Element) = "to_fp8",
 
         /// `arguments...`: runs a function. The call itself is `void`; `Result`s follow it in its block.
         Call(FuncId) = "call",
@@ -404,6 +433,15 @@ pub struct Rmw {
     pub combine: Combine,
     /// Its `sync` is present.
     pub access: Access,
+}
+
+/// The details of `wait`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Wait {
+    /// What is counted.
+    pub counter: Counter,
+    /// How many may remain.
+    pub count: u16,
 }
 
 impl Op {
@@ -426,6 +464,7 @@ impl Op {
             Op::Load(access) | Op::Store(access) | Op::Cmpxchg(access) => Some(access),
             Op::BufferLoad(access) | Op::BufferStore(access) | Op::BufferCmpxchg(access) => Some(access),
             Op::Atomic(rmw) | Op::BufferAtomic(rmw) => Some(&mut rmw.access),
+            Op::LoadToLds(copy) | Op::BufferLoadToLds(copy) => Some(&mut copy.access),
             _ => None,
         }
     }
@@ -440,19 +479,38 @@ impl Op {
     #[inline]
     pub fn takes_descriptor(self) -> bool {
         use Op::*;
-        matches!(self, BufferLoad(_) | BufferStore(_) | BufferAtomic(_) | BufferCmpxchg(_) | ImageLoad | ImageStore)
+        matches!(
+            self,
+            BufferLoad(_)
+                | BufferStore(_)
+                | BufferAtomic(_)
+                | BufferCmpxchg(_)
+                | BufferLoadToLds(_)
+                | ImageLoad
+                | ImageStore
+        )
+    }
+
+    /// The details, if it loads straight into LDS. Its last operand is then what it writes through.
+    #[inline]
+    pub fn lds_copy(self) -> Option<LdsCopy> {
+        if let Op::LoadToLds(copy) | Op::BufferLoadToLds(copy) = self { Some(copy) } else { None }
     }
 
     /// Whether it may change memory.
     #[inline]
     pub fn writes_memory(self) -> bool {
-        matches!(self, Op::Store(_) | Op::BufferStore(_) | Op::ImageStore | Op::Call(_)) || self.is_atomic_update()
+        matches!(self, Op::Store(_) | Op::BufferStore(_) | Op::ImageStore | Op::Call(_))
+            || self.is_atomic_update()
+            || self.lds_copy().is_some()
     }
 
     /// Whether its result depends on memory.
     #[inline]
     pub fn reads_memory(self) -> bool {
-        matches!(self, Op::Load(_) | Op::BufferLoad(_) | Op::ImageLoad | Op::Call(_)) || self.is_atomic_update()
+        matches!(self, Op::Load(_) | Op::BufferLoad(_) | Op::LoadTransposed(_) | Op::ImageLoad | Op::Call(_))
+            || self.is_atomic_update()
+            || self.lds_copy().is_some()
     }
 
     /// Whether it must run even if nothing uses its result.
@@ -462,6 +520,7 @@ impl Op {
             Op::Load(access) | Op::BufferLoad(access) => !access.is_plain(),
             Op::Fence(_) | Op::Barrier | Op::Trap | Op::EndWave | Op::GwsInit => true,
             Op::Sleep(_) | Op::SchedulingBarrier(_) | Op::Clock | Op::HardwareRegister(_) => true,
+            Op::AsyncMark | Op::Wait(_) | Op::SetPriority(_) => true,
             _ => self.writes_memory(),
         }
     }
@@ -473,7 +532,7 @@ impl Op {
         matches!(
             self,
             Ballot | BroadcastFirst | Broadcast | Shuffle | Reduce(_) | Scan(_) | Barrier | EndWave | PerLane
-        )
+        ) || matches!(self, Dpp(_) | SwapRows(_) | Mma(_) | LoadTransposed(_))
     }
 
     /// Whether its result depends on its operands alone, so that it may be moved, merged or run needlessly.

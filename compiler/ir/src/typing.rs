@@ -73,6 +73,8 @@ pub(crate) enum Role {
     Offset,
     /// One pointer.
     Address,
+    /// Numbers that the operation reads as its details say.
+    Packed,
 }
 
 impl Role {
@@ -85,12 +87,14 @@ impl Role {
             Role::EachLane(lane) => main.with_lane(lane),
             Role::Offset => main.as_int(),
             Role::Address => Type::ptr(Space::Global),
+            Role::Packed => Type::I32,
         }
     }
 
     fn admits(self, main: Type, ty: Type) -> bool {
         match self {
             Role::Address => ty.space().is_some() && !ty.is_vector(),
+            Role::Packed => true,
             Role::OneOrEach(lane) => ty == lane || ty == main.with_lane(lane),
             _ => ty == self.implied(main),
         }
@@ -119,6 +123,8 @@ pub(crate) fn signature(op: Op) -> Signature {
     use Role::{Address, EachLane, Fixed, Lane, Main, Offset, OneOrEach};
     use Yields::{Like, Stated};
     const I32: Role = Fixed(Type::I32);
+    const F32: Role = Fixed(Type::F32);
+    const PAIR: Role = Fixed(Type::I32.with_lanes(2));
     const BUFFER: Role = Fixed(Type::BUFFER);
     const IMAGE: Role = Fixed(Type::IMAGE);
     const SAME: Yields = Like(Main);
@@ -179,6 +185,18 @@ pub(crate) fn signature(op: Op) -> Signature {
         BroadcastFirst | PerLane | Reduce(_) | Scan(_) => (Class::Any, &[Main], SAME),
         Broadcast | Shuffle => (Class::Any, &[Main, I32], SAME),
 
+        PermuteBytes => (Class::Any, &[I32, I32, I32], Like(I32)),
+        Mma(_) | DotAdd(_) => (Class::Any, &[Role::Packed, Role::Packed, Main], SAME),
+        HasMma(_) => (Class::Any, &[], Like(Fixed(Type::BOOL))),
+        FromFp8(_) => (Class::Any, &[Fixed(Type::I8)], Like(F32)),
+        ToFp8(_) => (Class::Any, &[F32, F32], Like(Fixed(Type::I16))),
+        Dpp(_) => (Class::Stored, &[Main, Main], SAME),
+        SwapRows(_) => (Class::Any, &[PAIR], Like(PAIR)),
+        LoadTransposed(_) => (Class::Stored, &[Address], Stated),
+        LoadToLds(_) => (Class::Pointer, &[Address, Main], VOID),
+        BufferLoadToLds(_) => (Class::Pointer, &[BUFFER, I32, I32, Main], VOID),
+        AsyncMark | Wait(_) | SetPriority(_) => (Class::Any, &[], VOID),
+
         Vector | Param | Undef | ConstVector | Const(_) | Global(_) | Stack(_) | Call(_) | Result(_) => {
             (Class::Any, &[], Stated)
         }
@@ -219,6 +237,11 @@ pub(crate) fn result_type(function: &Function, op: Op, flags: Flags, args: &[Val
         Yields::Like(role) => role.implied(main),
         Yields::Stated => stated,
     };
+    match (op, args) {
+        (Op::Mma(product), &[a, b, _]) => product.check_operands([function.ty(a), function.ty(b), main])?,
+        (Op::DotAdd(dot), &[a, b, _]) => dot.check_operands([function.ty(a), function.ty(b), main])?,
+        _ => {}
+    }
     // For arithmetic, the signature has said it all.
     if !matches!((class, yields), (Class::Int | Class::Bits | Class::Float, Yields::Like(_))) {
         check_details(op, main, result, args.first().and_then(|&first| function.ty(first).space()))?;
@@ -282,6 +305,30 @@ fn check_details(op: Op, main: Type, result: Type, space: Option<Space>) -> Chec
         Op::InSpace(space) => return require(space.pointer_bits() == 32, "`in_space` asks for `local` or `private`"),
         Op::Sleep(time) => return require(time <= 127, "`sleep` takes at most 127"),
         Op::Fence(fence) => return require(fence.sync.ordering != Ordering::Relaxed, "a fence cannot be relaxed"),
+        Op::SetPriority(level) => return require(level <= 3, "`set_priority` takes at most 3"),
+        Op::HasMma(product) => return product.check(),
+        Op::FromFp8(element) | Op::ToFp8(element) => return require(element.is_fp8(), "this is no float of 8 bits"),
+        Op::SwapRows(lanes) => return require(matches!(lanes, 16 | 32), "`swap_rows` takes rows of 16 or 32 lanes"),
+        Op::Dpp(dpp) => {
+            require(dpp.is_valid(), "`dpp` has no such pattern, or no such rows or banks")?;
+            return require(main.bits() == 32, "`dpp` moves 32 bits");
+        }
+        Op::LoadTransposed(bits) => {
+            let shape = (space, bits, main.bits());
+            let exists = matches!(shape, (Some(Space::Local), 4 | 8 | 16, 64) | (Some(Space::Local), 6, 96))
+                || matches!(shape, (Some(Space::Global), 16, 128) | (Some(Space::Global), 8, 64));
+            return require(exists && main.space().is_none(), "there is no such `load_transposed` from this memory");
+        }
+        Op::LoadToLds(copy) | Op::BufferLoadToLds(copy) => {
+            require(matches!(copy.bytes, 1 | 2 | 4 | 12 | 16), "a lane loads 1, 2, 4, 12 or 16 bytes into LDS")?;
+            require(copy.access.sync.is_none(), "a load into LDS cannot be atomic")?;
+            require(
+                u32::from(copy.access.align_log2) <= crate::limits::ALIGNMENT.ilog2(),
+                "an alignment is at most 65536",
+            )?;
+            let fits = main == Type::ptr(Space::Local) && matches!(space, None | Some(Space::Global));
+            return require(fits, "a load into LDS goes from global memory to a `ptr.local`");
+        }
         Op::MakeBuffer => {
             let fits = matches!(space, Some(Space::Global | Space::Constant));
             return require(fits, "`make_buffer` takes a global or constant pointer");

@@ -29,7 +29,7 @@ pub(crate) mod module;
 mod operation;
 mod words;
 
-pub use crate::HiddenArgument;
+pub use crate::{Counter, Element, HiddenArgument, Layout, Product};
 pub use function::{Block, FunctionBuilder, Value, Variable};
 pub use module::ModuleBuilder;
 pub use operation::{Attributes, Op};

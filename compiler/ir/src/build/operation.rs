@@ -1,9 +1,9 @@
 //! The builder's operations, and how they map to the IR's.
 
-use super::{Combine, Dim, Flag, FloatCond, IntCond, Ordering, Scope, Space, Type};
+use super::{Combine, Counter, Dim, Element, Flag, FloatCond, IntCond, Ordering, Product, Scope, Space, Type};
 use crate::construct::Body;
 use crate::typing::natural_alignment;
-use crate::{Access, Fence, Flags, Result, Rmw, Sync, Value, verify};
+use crate::{Access, Dot, Dpp, Fence, Flags, LdsCopy, Result, Rmw, Sync, Value, Wait, verify};
 
 macro_rules! operations {
     (
@@ -46,6 +46,32 @@ macro_rules! operations {
             BufferCmpxchg,
             /// `hardware_register`.
             HardwareRegister(u16),
+            /// `mma`.
+            Mma(Product),
+            /// `has_mma`.
+            HasMma(Product),
+            /// `dot_add`, with the elements of its two factors.
+            DotAdd(Element, Element),
+            /// `dot_add clamp`.
+            ClampedDotAdd(Element, Element),
+            /// `from_fp8`.
+            FromFp8(Element),
+            /// `to_fp8`.
+            ToFp8(Element),
+            /// `dpp`, with its pattern, its masks of rows and of banks, and whether it has `zero`.
+            Dpp(u16, u8, u8, bool),
+            /// `swap_rows`.
+            SwapRows(u8),
+            /// `load_transposed`, with the result's type and the bits of an element.
+            LoadTransposed(Type, u8),
+            /// `load_to_lds`, with its bytes and whether it is `async`.
+            LoadToLds(u8, bool),
+            /// `buffer_load_to_lds`, likewise.
+            BufferLoadToLds(u8, bool),
+            /// `wait`.
+            Wait(Counter, u16),
+            /// `set_priority`.
+            SetPriority(u8),
         }
 
         impl Op {
@@ -69,12 +95,25 @@ macro_rules! operations {
                     Op::BufferAtomic(combine) => crate::Op::BufferAtomic(Rmw { combine: combine.inner(), access }),
                     Op::BufferCmpxchg => crate::Op::BufferCmpxchg(access),
                     Op::HardwareRegister(operand) => crate::Op::HardwareRegister(operand),
+                    Op::Mma(product) => crate::Op::Mma(product),
+                    Op::HasMma(product) => crate::Op::HasMma(product),
+                    Op::DotAdd(a, b) => crate::Op::DotAdd(Dot { a, b, clamp: false }),
+                    Op::ClampedDotAdd(a, b) => crate::Op::DotAdd(Dot { a, b, clamp: true }),
+                    Op::FromFp8(element) => crate::Op::FromFp8(element),
+                    Op::ToFp8(element) => crate::Op::ToFp8(element),
+                    Op::Dpp(control, rows, banks, zero) => crate::Op::Dpp(Dpp { control, rows, banks, zero }),
+                    Op::SwapRows(lanes) => crate::Op::SwapRows(lanes),
+                    Op::LoadTransposed(_, bits) => crate::Op::LoadTransposed(bits),
+                    Op::LoadToLds(bytes, is_async) => crate::Op::LoadToLds(LdsCopy { bytes, is_async, access }),
+                    Op::BufferLoadToLds(bytes, is_async) => crate::Op::BufferLoadToLds(LdsCopy { bytes, is_async, access }),
+                    Op::Wait(counter, count) => crate::Op::Wait(Wait { counter, count }),
+                    Op::SetPriority(level) => crate::Op::SetPriority(level),
                 }
             }
 
             fn stated_type(self) -> Option<crate::Type> {
                 match self {
-                    $(Op::$typed(ty))|* | Op::Load(ty) | Op::BufferLoad(ty) => Some(ty.0),
+                    $(Op::$typed(ty))|* | Op::Load(ty) | Op::BufferLoad(ty) | Op::LoadTransposed(ty, _) => Some(ty.0),
                     _ => None,
                 }
             }
@@ -99,6 +138,7 @@ operations! {
         Clock "clock", LaneId "lane_id", WaveSize "wave_size", Ballot "ballot", BroadcastFirst "broadcast_first",
         Broadcast "broadcast", Shuffle "shuffle", KernargPtr "kernarg_ptr", HiddenArgsPtr "hidden_args_ptr",
         DispatchPtr "dispatch_ptr", Freeze "freeze", Opaque "opaque", WaveId "wave_id", EndWave "end_wave",
+        PermuteBytes "permute_bytes", AsyncMark "async_mark",
     }
     typed {
         Zext "zext", Sext "sext", Trunc "trunc", Fconvert "fconvert", Uitofp "uitofp", Sitofp "sitofp",
@@ -186,7 +226,9 @@ pub(super) fn emit(body: &mut Body, op: Op, args: &[Value], attributes: Attribut
         (Op::Not, &[value], _) if attributes.flags == Flags::NONE => body.not(value),
         (Op::Ineg, &[value], _) if attributes.flags == Flags::NONE => body.ineg(value),
         (Op::Not | Op::Ineg, ..) => Err(body.error("`not` and `ineg` take one operand and no flags")),
-        (_, &[value], Some(ty)) if inner.access().is_none() && ty.is_valid() => {
+        (_, &[value], Some(ty))
+            if inner.access().is_none() && !matches!(op, Op::LoadTransposed(..)) && ty.is_valid() =>
+        {
             body.convert(inner, attributes.flags, value, ty)
         }
         _ => body.emit(inner, attributes.flags, args, stated.unwrap_or(crate::Type::VOID)),

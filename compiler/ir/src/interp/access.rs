@@ -1,10 +1,11 @@
 //! Loads, stores and atomics of one lane.
 
+use super::lanes;
 use super::memory::{CONSTANTS, Cell, resolve};
 use super::plan::words;
 use super::step::MOST_BYTES;
 use super::wave::Runner;
-use crate::{Error, Node, Op, Result, Space, Type};
+use crate::{Error, LdsCopy, Node, Op, Result, Space, Type};
 
 /// The bits of a buffer descriptor's first word that hold its address.
 pub(super) const BASE_MASK: u64 = (1 << 48) - 1;
@@ -70,20 +71,47 @@ impl Runner<'_, '_, '_> {
         }
     }
 
-    fn buffer_access(&mut self, node: &Node, ty: Type, result: usize, args: [usize; 5], lane: usize) -> Result<()> {
+    pub(super) fn load_to_lds(&mut self, node: &Node, copy: LdsCopy, args: [usize; 5]) -> Result<()> {
+        let to = args[node.args.len() - 1];
+        let (start, length) = (self.get(to, self.first_lane()), usize::from(copy.bytes));
+        for lane in lanes(self.active) {
+            if self.get(to, lane) != start {
+                return Err(self.fault(lane, "the lanes of a load into LDS name different places"));
+            }
+            let (place, inside) = match node.op.takes_descriptor() {
+                true => self.place_in_buffer(node, length as u64, args, lane)?,
+                false => ((Space::Global, self.get(args[0], lane)), length),
+            };
+            let mut bytes = [0; 16];
+            if inside > 0 {
+                self.check_alignment(node, lane, place.1)?;
+                self.read(lane, place, &mut bytes[..inside])?;
+            }
+            let own = start + lane as u64 * u64::from(copy.stride());
+            self.write(lane, (Space::Local, own), &bytes[..length.max(4)])?;
+        }
+        Ok(())
+    }
+
+    /// Where an access of `length` bytes starts, and how many of them are inside the buffer.
+    fn place_in_buffer(&mut self, node: &Node, length: u64, args: [usize; 5], lane: usize) -> Result<(Place, usize)> {
         let [descriptor, offset, uniform, ..] = args;
         let (base, size) = (self.get(descriptor, lane), self.get(descriptor + 1, lane) & u64::from(u32::MAX));
         if base > BASE_MASK {
             return Err(self.fault(lane, "only raw buffers, without a stride or a swizzle, are supported"));
         }
-        let (offset, uniform, length) = (self.get(offset, lane), self.get(uniform, lane), u64::from(ty.bytes()));
+        let (offset, uniform) = (self.get(offset, lane), self.get(uniform, lane));
         // The hardware checks each dword by itself, but an atomic as a whole.
         let part = if node.op.is_atomic_update() { 0 } else { size.saturating_sub(offset) & !3 };
         let inside = if offset + length <= size { length } else { part } as usize;
         if offset < size && offset + uniform + length > size {
             self.note_unspecified(lane, "GPUs differ in how much of this buffer access they check");
         }
-        let place = (Space::Global, base + offset + uniform);
+        Ok(((Space::Global, base + offset + uniform), inside))
+    }
+
+    fn buffer_access(&mut self, node: &Node, ty: Type, result: usize, args: [usize; 5], lane: usize) -> Result<()> {
+        let (place, inside) = self.place_in_buffer(node, ty.bytes().into(), args, lane)?;
         if inside > 0 {
             self.check_alignment(node, lane, place.1)?;
             return self.transfer(node, (ty, inside), result, &args[3..], lane, place);

@@ -130,7 +130,7 @@ fn to_integer(x: f64, ty: Type, signed: bool) -> Outcome {
 }
 
 /// The sum, with an odd last bit if it is inexact, so that rounding it again gives the right result.
-fn sum_to_odd(a: f64, b: f64) -> f64 {
+pub(super) fn sum_to_odd(a: f64, b: f64) -> f64 {
     let sum = a + b;
     let b_part = sum - a;
     let lost = (a - (sum - b_part)) + (b - b_part);

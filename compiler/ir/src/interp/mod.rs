@@ -7,10 +7,12 @@
 //! It shares no arithmetic with the constant folder or the emulator, so that each can judge the others.
 
 mod access;
+mod elements;
 mod floats;
 mod image;
 mod integers;
 mod launch;
+mod matrix;
 mod memory;
 mod plan;
 mod step;
@@ -40,6 +42,8 @@ pub struct Launch<'a> {
     pub dynamic_lds: u32,
     /// 32 or 64, the default. A kernel's own `wave_size` goes before it.
     pub wave_size: u32,
+    /// The name of the GPU for which `has_mma` answers. Without one, it is false.
+    pub gpu: &'a str,
     /// What holds for floats where the kernel does not say.
     pub float_mode: FloatMode,
     /// The launch faults after this many wave instructions.
@@ -61,6 +65,7 @@ impl<'a> Launch<'a> {
             arguments,
             dynamic_lds: 0,
             wave_size: 64,
+            gpu: "",
             float_mode: FloatMode::default(),
             step_limit: 100_000_000,
             noise: None,

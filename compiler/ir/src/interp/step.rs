@@ -3,8 +3,8 @@
 use super::memory::{cast, resolve};
 use super::plan::words;
 use super::wave::Runner;
-use super::{Outcome, floats, integers, lanes};
-use crate::float::{infinity, quiet_bit};
+use super::{Outcome, elements, floats, integers, lanes};
+use crate::float::{decode, encode, infinity, quiet_bit};
 use crate::{Combine, Denormals, Flags, FloatMode, Node, Op, Result, Space, Type, Value};
 
 /// The bytes of the largest value.
@@ -24,6 +24,14 @@ impl Runner<'_, '_, '_> {
             Fence(_) | GwsInit => {}
             SchedulingBarrier(_) => {}
             Sleep(_) => self.machine.polled = true,
+            AsyncMark | Wait(_) | SetPriority(_) => {}
+            Mma(product) => return self.multiply(node, product, result, args),
+            LoadTransposed(bits) => return self.load_transposed(node, bits.into(), result, args[0]),
+            LoadToLds(copy) | BufferLoadToLds(copy) => return self.load_to_lds(node, copy, args),
+            Dpp(_) | SwapRows(_) => self.move_by_pattern(node, result, args),
+            PermuteBytes | DotAdd(_) | FromFp8(_) | ToFp8(_) => {
+                lanes(self.active).for_each(|lane| self.on_elements(node, result, args, lane));
+            }
             HardwareRegister(field) => {
                 let outcome = hardware_register(field, self.machine.launch.float_mode);
                 let bits = self.settle(self.first_lane(), node.ty, outcome);
@@ -61,6 +69,7 @@ impl Runner<'_, '_, '_> {
                     + u64::from(machine.module.functions[machine.kernel].hidden_arguments_offset());
             }
             Op::LaneId => lane as u32,
+            Op::HasMma(product) => product.is_on(machine.launch.gpu).into(),
             Op::WaveId => self.wave.items.start / machine.launch.wave_size,
             Op::WaveSize => machine.launch.wave_size,
             Op::LocalId(dim) => self.wave.local_id(lane)[dim as usize],
@@ -178,6 +187,47 @@ impl Runner<'_, '_, '_> {
                 source => self.copy((result, lane), (value, source), words(node.ty)),
             }
         }
+    }
+
+    fn move_by_pattern(&mut self, node: &Node, result: usize, [first, second, ..]: [usize; 5]) {
+        let (active, size, count) = (self.active, self.machine.launch.wave_size, words(node.ty));
+        let is_active = |lane: &usize| active >> lane & 1 == 1;
+        for lane in lanes(active) {
+            self.copy((result, lane), (first, lane), count);
+            match node.op {
+                Op::Dpp(dpp) if dpp.writes(lane as u32) => {
+                    match dpp.source(lane as u32, size).map(|source| source as usize).filter(is_active) {
+                        Some(source) => self.copy((result, lane), (second, source), count),
+                        None if dpp.zero => (0..count).for_each(|word| self.set(result + word, lane, 0)),
+                        None => {}
+                    }
+                }
+                Op::SwapRows(row) if is_active(&(lane ^ usize::from(row))) => {
+                    let (partner, own) = (lane ^ usize::from(row), usize::from(lane & usize::from(row) == 0));
+                    self.copy((result + own, lane), (first + 1 - own, partner), 1);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// The operations on numbers that are packed into a scalar.
+    fn on_elements(&mut self, node: &Node, result: usize, args: [usize; 5], lane: usize) {
+        let (mode, bits) = (self.machine.launch.float_mode, |at: usize| self.get(args[at], lane));
+        let outcome = match node.op {
+            Op::DotAdd(dot) => {
+                let [a, b] = [0, 1].map(|at| self.pack(args[at], lane, self.function.ty(node.args[at])));
+                elements::dot(dot, node.ty, [&a, &b], bits(2))
+            }
+            Op::FromFp8(element) => Outcome::exact(encode(Type::F32, elements::number(element, bits(0)))),
+            Op::ToFp8(element) => {
+                let code = |at| elements::to_fp8(element, decode(Type::F32, bits(at)), mode.saturate_f16);
+                Outcome::exact(code(0) | code(1) << 8)
+            }
+            _ => Outcome::exact(elements::permute_bytes(bits(0), bits(1), bits(2))),
+        };
+        let bits = self.settle(lane, node.ty, outcome);
+        self.set(result, lane, bits);
     }
 
     /// The operations that only move bits within a lane.

@@ -6,8 +6,8 @@ use super::parser::{Parser, as_integer, suggest};
 use super::term::Term;
 use crate::typing::{Class, Role, Yields, counted, natural_alignment, signature};
 use crate::{
-    Access, Combine, Dim, Error, Fence, Flags, FloatCond, IntCond, Op, Ordering, Pos, Result, Rmw, Scope, Space, Sync,
-    Type, Value, Values,
+    Access, Combine, Counter, Dim, Dot, Dpp, Element, Error, Fence, Flags, FloatCond, IntCond, Layout, LdsCopy, Op,
+    Ordering, Pos, Product, Result, Rmw, Scope, Space, Sync, Type, Value, Values, Wait,
 };
 
 /// What the first word of an instruction names.
@@ -25,6 +25,8 @@ pub(super) enum Mnemonic {
 }
 
 const ACCESS: Access = Access::aligned(1);
+const COPY: LdsCopy = LdsCopy { bytes: 4, is_async: false, access: ACCESS };
+const PRODUCT: Product = Product::new(Layout::Cdna, [0; 3], [Element::F32; 3]);
 
 macro_rules! mnemonics {
     ($($word:literal => $mnemonic:expr,)*) => {
@@ -63,6 +65,18 @@ mnemonics! {
     "grid_size" => Mnemonic::Op(Op::GridSize(Dim::X)),
     "reduce" => Mnemonic::Op(Op::Reduce(Combine::Add)),
     "scan" => Mnemonic::Op(Op::Scan(Combine::Add)),
+    "dpp" => Mnemonic::Op(Op::Dpp(Dpp { control: 0, rows: 0, banks: 0, zero: false })),
+    "swap_rows" => Mnemonic::Op(Op::SwapRows(0)),
+    "mma" => Mnemonic::Op(Op::Mma(PRODUCT)),
+    "has_mma" => Mnemonic::Op(Op::HasMma(PRODUCT)),
+    "dot_add" => Mnemonic::Op(Op::DotAdd(Dot { a: Element::I8, b: Element::I8, clamp: false })),
+    "from_fp8" => Mnemonic::Op(Op::FromFp8(Element::Fp8)),
+    "to_fp8" => Mnemonic::Op(Op::ToFp8(Element::Fp8)),
+    "load_transposed" => Mnemonic::Op(Op::LoadTransposed(0)),
+    "load_to_lds" => Mnemonic::Op(Op::LoadToLds(COPY)),
+    "buffer_load_to_lds" => Mnemonic::Op(Op::BufferLoadToLds(COPY)),
+    "wait" => Mnemonic::Op(Op::Wait(Wait { counter: Counter::Loads, count: 0 })),
+    "set_priority" => Mnemonic::Op(Op::SetPriority(0)),
     "call" => Mnemonic::Call,
     "index" => Mnemonic::Index,
     "splat" => Mnemonic::Splat,
@@ -102,6 +116,12 @@ impl Mnemonic {
     pub(super) fn gives_way(self) -> bool {
         use Op::*;
         matches!(
+            self,
+            Mnemonic::Op(PermuteBytes | Dpp(_) | SwapRows(_) | Mma(_) | HasMma(_) | DotAdd(_) | FromFp8(_) | ToFp8(_))
+        ) || matches!(
+            self,
+            Mnemonic::Op(LoadTransposed(_) | LoadToLds(_) | BufferLoadToLds(_) | AsyncMark | Wait(_) | SetPriority(_))
+        ) || matches!(
             self,
             Mnemonic::Op(Freeze | Opaque | WaveId | EndWave | HardwareRegister(_) | BufferAtomic(_) | BufferCmpxchg(_))
         )
@@ -197,6 +217,23 @@ impl Parser<'_, '_> {
             Op::SchedulingBarrier(_) => Op::SchedulingBarrier(self.nested(Self::integer)?),
             Op::Sleep(_) => Op::Sleep(self.nested(Self::integer)?),
             Op::HardwareRegister(_) => Op::HardwareRegister(self.nested(Self::integer)?),
+            Op::Dpp(_) => Op::Dpp(self.dpp()?),
+            Op::SwapRows(_) => Op::SwapRows(self.leading()?),
+            Op::Mma(_) => Op::Mma(self.product()?),
+            Op::HasMma(_) => Op::HasMma(self.product()?),
+            Op::DotAdd(_) => Op::DotAdd(self.dot()?),
+            Op::FromFp8(_) => Op::FromFp8(self.element()?),
+            Op::ToFp8(_) => Op::ToFp8(self.element()?),
+            Op::LoadTransposed(_) => Op::LoadTransposed(self.leading()?),
+            Op::LoadToLds(_) | Op::BufferLoadToLds(_) => {
+                let copy = LdsCopy { is_async: self.lexer.eat_word("async"), bytes: self.leading()?, ..COPY };
+                if op.takes_descriptor() { Op::BufferLoadToLds(copy) } else { Op::LoadToLds(copy) }
+            }
+            Op::Wait(_) => {
+                let counter = self.keyword(Counter::from_name, Counter::ALL)?;
+                Op::Wait(Wait { counter, count: self.nested(Self::integer)? })
+            }
+            Op::SetPriority(_) => Op::SetPriority(self.nested(Self::integer)?),
             Op::Fence(_) => {
                 let ordering = self.keyword(Ordering::from_name, &Ordering::ALL[1..])?;
                 let sync = self.sync(ordering)?;

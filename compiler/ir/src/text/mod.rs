@@ -5,6 +5,7 @@
 
 mod control;
 mod declaration;
+mod details;
 mod expression;
 mod function;
 mod instruction;

@@ -352,6 +352,14 @@ pub(crate) fn keywords(op: Op) -> String {
             format!(" {dim}")
         }
         Sleep(time) => format!(" {time}"),
+        SetPriority(level) => format!(" {level}"),
+        Wait(wait) => format!(" {} {}", wait.counter, wait.count),
+        Mma(product) | HasMma(product) => format!(" {product}"),
+        DotAdd(dot) => format!(" {dot}"),
+        FromFp8(element) | ToFp8(element) => format!(" {element}"),
+        SwapRows(number) | LoadTransposed(number) => format!(" {number},"),
+        LoadToLds(copy) | BufferLoadToLds(copy) => format!("{} {},", words_set([(copy.is_async, "async")]), copy.bytes),
+        Dpp(dpp) => format!("{} {:#x}, {}, {},", words_set([(dpp.zero, "zero")]), dpp.control, dpp.rows, dpp.banks),
         SchedulingBarrier(mask) => format!(" {mask:#x}"),
         Fence(fence) => {
             sync_words(fence.sync)

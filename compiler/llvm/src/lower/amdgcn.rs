@@ -10,6 +10,9 @@ const GET_REALTIME: u64 = 131;
 
 impl Builder {
     pub(super) fn amdgcn(&mut self, call: Call, values: &[Value]) -> Result<Option<Value>> {
+        if call.name.starts_with(b"mfma.") || call.name.starts_with(b"wmma.") {
+            return self.matrix_intrinsic(call);
+        }
         if call.args.iter().any(|arg| arg.ty.single().is_none()) {
             if let (b"readfirstlane", &[a]) = (call.name, call.args) {
                 self.sees_waves = true;

@@ -7,6 +7,8 @@ use amdc_ir::{IntCond, Op, Result, Type, Value};
 use super::{Builder, Call, Family, Operand, low_mask};
 use crate::types::Ty;
 
+pub(super) const NO_DIALECT: &str = "floats of 8 bits differ between GPUs, and this IR names no GPU that has them";
+
 const SIGN: u64 = 0x80;
 
 #[derive(Clone, Copy)]
@@ -50,7 +52,7 @@ impl Builder {
             Some(Family::Cdna3) if scaled.is_none() => Format::new(is_bf8, true),
             Some(Family::Cdna4 | Family::Rdna4) => Format::new(is_bf8, false),
             _ if scaled.is_some() => Format::new(is_bf8, false),
-            _ => return self.refuse("floats of 8 bits differ between GPUs, and this IR names no GPU that has them"),
+            _ => return self.refuse(NO_DIALECT),
         };
         let Some((Some(place), values)) = values.split_last().map(|(&last, rest)| (self.function.as_const(last), rest))
         else {

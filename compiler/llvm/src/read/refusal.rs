@@ -11,8 +11,9 @@ pub(super) const CONVERGENCE_TOKENS: &str =
 const HOST_CALLS: &str = "`printf`, `assert`, `malloc` and other calls from a kernel to the host";
 
 /// How the names of intrinsics start, and what a source language calls the things that libraries make of them.
-const FEATURES: [(&[&str], &str); 10] = [
-    (&["amdgcn.wmma", "amdgcn.swmmac", "amdgcn.mfma", "amdgcn.smfmac"], "matrix instructions (WMMA and MFMA)"),
+const FEATURES: [(&[&str], &str); 11] = [
+    (&["amdgcn.swmmac", "amdgcn.smfmac"], "sparse matrix instructions"),
+    (&["amdgcn.wmma.scale", "amdgcn.mfma.scale"], "scaled matrix instructions"),
     (&["amdgcn.s.sendmsg"], HOST_CALLS),
     (&["amdgcn.image.sample", "amdgcn.image.gather"], "reads of an image or a texture through a sampler"),
     (&["amdgcn.image", "amdgcn.struct.buffer.load.format"], "images, other than texels of a two-dimensional array,"),

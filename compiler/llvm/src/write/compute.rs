@@ -206,6 +206,18 @@ impl Writer<'_, '_> {
             }
             (Op::Sleep(time), _) => self.intrinsic("amdgcn.s.sleep", &[], ty, &[Term::i32(time.into())]),
             (Op::GwsInit, [count]) => self.intrinsic("amdgcn.ds.gws.init", &[], ty, &[count.clone(), Term::i32(0)]),
+            (Op::Mma(product), _) => self.mma(product, args),
+            (Op::HasMma(product), _) => Term::constant(ty, product.is_on(self.unit.gpu).into()),
+            (Op::DotAdd(dot), _) => self.dot_add(dot, args),
+            (Op::PermuteBytes, _) => self.intrinsic("amdgcn.perm", &[], ty, args),
+            (Op::FromFp8(element) | Op::ToFp8(element), _) => self.convert_fp8(element, args),
+            (Op::LoadTransposed(bits), [pointer]) => self.load_transposed(bits, ty, pointer),
+            (Op::LoadToLds(copy) | Op::BufferLoadToLds(copy), _) => self.load_to_lds(copy, args),
+            (Op::AsyncMark, _) => Term::new(ty, ""),
+            (Op::Wait(wait), _) => self.wait(wait),
+            (Op::SetPriority(level), _) => {
+                self.intrinsic("amdgcn.s.setprio", &[], ty, &[Term::constant(Type::I16, level.into())])
+            }
             (op, []) if !matches!(op, Op::Fence(_)) => self.launch_value(op),
             (op, _) if op.is_convergent() => self.across_wave(op, args),
             _ => self.on_memory(node, args),

@@ -1,6 +1,6 @@
 //! Addresses, loads, stores, atomics, fences, buffers and images.
 
-use amdc_ir::{Access, Combine, Fence, Flags, Node, Op, Ordering, Scope, Space, Sync, Type};
+use amdc_ir::{Access, Combine, Counter, Fence, Flags, LdsCopy, Node, Op, Ordering, Scope, Space, Sync, Type, Wait};
 
 use super::function::Writer;
 use super::term::{IMAGE_WORDS, Term, spelled};
@@ -155,11 +155,69 @@ impl Writer<'_, '_> {
         self.intrinsic("amdgcn.make.buffer.rsrc", &[Type::BUFFER, base.ty], Type::BUFFER, &args)
     }
 
+    fn cache_policy(&self, access: Access) -> Term {
+        let streaming_bit = u32::from(self.unit.generation() < 12);
+        Term::i32(u64::from(is_volatile(access)) << 31 | u64::from(access.nontemporal) << streaming_bit)
+    }
+
+    pub(super) fn load_transposed(&mut self, bits: u8, ty: Type, pointer: &Term) -> Term {
+        let carrier =
+            if bits == 16 { Type::I16.with_lanes(ty.bits() / 16) } else { Type::I32.with_lanes(ty.bits() / 32) };
+        let name = match pointer.ty.space() {
+            Some(Space::Local) => format!("amdgcn.ds.read.tr{bits}.b{}", ty.bits()),
+            _ => format!("amdgcn.global.load.tr.b{}", ty.bits()),
+        };
+        let loaded = self.intrinsic(&name, &[carrier], carrier, std::slice::from_ref(pointer));
+        self.reinterpret(&loaded, ty)
+    }
+
+    /// LLVM 22 has no asynchronous form, and waits by itself for what such a load writes.
+    pub(super) fn load_to_lds(&mut self, copy: LdsCopy, args: &[Term]) -> Term {
+        let (to, offsets) = (&args[args.len() - 1], &args[1..args.len() - 1]);
+        let name = if offsets.is_empty() { "amdgcn.global.load.lds" } else { "amdgcn.raw.ptr.buffer.load.lds" };
+        let first = [args[0].clone(), to.clone(), Term::i32(copy.bytes.into())];
+        self.intrinsic(
+            name,
+            &[],
+            Type::VOID,
+            &[&first, offsets, &[Term::i32(0), self.cache_policy(copy.access)]].concat(),
+        )
+    }
+
+    pub(super) fn wait(&mut self, Wait { counter, count }: Wait) -> Term {
+        let (count, generation) = (u64::from(count), self.unit.generation());
+        if generation >= 12 && counter != Counter::Packed {
+            let name = match counter {
+                Counter::Stores => "storecnt",
+                Counter::Lds => "dscnt",
+                Counter::Scalar => "kmcnt",
+                _ => "loadcnt",
+            };
+            let count = if counter == Counter::Marks { 0 } else { count };
+            return self.intrinsic(
+                &format!("amdgcn.s.wait.{name}"),
+                &[],
+                Type::VOID,
+                &[Term::constant(Type::I16, count)],
+            );
+        }
+        // To wait for more is never wrong.
+        let (loads, lds) = if generation == 11 { (0xfc00, 0x3f0) } else { (0xc00f, 0x3f00) };
+        let packed = match counter {
+            Counter::Packed => count,
+            Counter::Stores if generation >= 10 => {
+                return self.fence(Fence::new(Sync::new(Ordering::Release, Scope::Agent)));
+            }
+            Counter::Lds | Counter::Scalar => 0xffff & !lds,
+            _ => 0xffff & !loads,
+        };
+        self.intrinsic("amdgcn.s.waitcnt", &[], Type::VOID, &[Term::i32(packed)])
+    }
+
     /// Loads a `ty`, or stores `value`. `place` starts with the buffer and the two offsets.
     fn buffer_access(&mut self, access: Access, ty: Type, place: &[Term], value: Option<&Term>) -> Term {
         let Some(carrier) = buffer_carrier(ty) else { return self.buffer_access_by_lane(access, ty, place, value) };
-        let streaming_bit = u32::from(self.unit.generation() < 12);
-        let policy = Term::i32(u64::from(is_volatile(access)) << 31 | u64::from(access.nontemporal) << streaming_bit);
+        let policy = self.cache_policy(access);
         let mut args = [&place[..3], &[policy]].concat();
         if let Some(value) = value {
             args.insert(0, self.reinterpret(value, carrier));

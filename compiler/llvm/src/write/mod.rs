@@ -6,6 +6,7 @@
 mod compute;
 mod function;
 mod header;
+mod matrix;
 mod memory;
 mod term;
 mod wave;
@@ -38,6 +39,7 @@ pub fn export_some(
     let id = target.or(module.target.as_deref()).and_then(|id| Some(&id[id.find("gfx")?..])).unwrap_or_default();
     let (gpu, settings) = id.split_once(':').unwrap_or((id, ""));
     let mut unit = Unit { module, gpu, settings, declarations: BTreeSet::new(), metadata: BTreeMap::new() };
+    unit.check_operations()?;
     let mut text = String::from("target triple = \"amdgcn-amd-amdhsa\"\n\n");
     for (id, global) in &module.globals {
         let contents = match &global.contents {

@@ -38,6 +38,21 @@ impl Writer<'_, '_> {
                     writer.intrinsic("amdgcn.ds.bpermute", &[], Type::I32, &[address.clone(), word])
                 })
             }
+            Op::Dpp(dpp) => {
+                let words = [a, &args[1]].map(|word| self.reinterpret(word, Type::I32));
+                let numbers = [dpp.control.into(), dpp.rows.into(), dpp.banks.into()].map(Term::i32);
+                let args = [&words[..], &numbers, &[Term::constant(Type::BOOL, dpp.zero.into())]].concat();
+                let moved = self.intrinsic("amdgcn.update.dpp", &[Type::I32], Type::I32, &args);
+                self.reinterpret(&moved, a.ty)
+            }
+            Op::SwapRows(row) => {
+                let (callee, [first, second]) =
+                    (format!("{{ i32, i32 }} @llvm.amdgcn.permlane{row}.swap"), [0, 1].map(|at| self.lane(a, at)));
+                self.unit.declarations.insert(format!("{callee}(i32, i32, i1, i1)"));
+                let both = self.emit(a.ty, format!("call {callee}({first}, {second}, i1 false, i1 false)")).text;
+                let words = [0, 1].map(|at| self.emit(Type::I32, format!("extractvalue {{ i32, i32 }} {both}, {at}")));
+                self.vector(&words)
+            }
             _ => self.read_first(a),
         }
     }

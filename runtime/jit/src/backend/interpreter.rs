@@ -47,6 +47,7 @@ impl Engine for Interpreter {
         launch.dimensions = grid.axes as u32;
         launch.dynamic_lds = dispatch.arguments.local_bytes;
         launch.wave_size = dispatch.kernel.wave_size;
+        launch.gpu = internal::isa_target(self.target).name();
         launch.float_mode = launch.float_mode.with(defaults);
         launch.step_limit = dispatch.step_limit;
 

@@ -40,5 +40,7 @@ pub fn lanes_at_once(op: Op, ty: Type, mode: &Mode) -> u32 {
 
 /// Whether `op` takes or gives vectors of any size.
 pub fn moves_whole_vectors(op: Op) -> bool {
-    op.access().is_some() || matches!(op, Op::ImageLoad | Op::ImageStore | Op::Bitcast | Op::Extract | Op::Vector)
+    op.access().is_some()
+        || matches!(op, Op::Mma(_) | Op::LoadTransposed(_) | Op::Dpp(_) | Op::SwapRows(_))
+        || matches!(op, Op::ImageLoad | Op::ImageStore | Op::Bitcast | Op::Extract | Op::Vector)
 }

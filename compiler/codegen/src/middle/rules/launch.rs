@@ -17,6 +17,7 @@ const PACKET_GROUP_SIZES: i64 = 4;
 pub fn launch_rule(builder: &mut Builder, inst: Inst) -> Option<Value> {
     Some(match inst.op {
         Op::WaveSize => builder.int(builder.mode.wave.lanes() as i32),
+        Op::HasMma(product) => builder.constant(Type::BOOL, product.is_on(builder.mode.target.name()).into()),
         Op::WaveId if builder.mode.is_one_wave() => builder.int(0),
         Op::WaveId if !builder.mode.target.has_workgroup_ids_in_ttmps() => wave_id(builder),
         Op::GroupSize(dim) => hidden(builder, GROUP_SIZES, dim, Type::I16),

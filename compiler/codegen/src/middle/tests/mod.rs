@@ -81,6 +81,7 @@ impl Case {
             let (items, arguments) = ([memory.len() as u32 / BYTES_EACH, 1, 1], ADDRESS.to_le_bytes());
             let mut launch = Launch::new(items, items, &arguments);
             launch.wave_size = self.mode.wave.lanes();
+            launch.gpu = self.mode.target.name();
             let mut buffers = vec![Buffer { address: ADDRESS, bytes: memory.to_vec() }];
             interp::run(module, self.id, launch, &mut buffers).unwrap_or_else(|error| panic!("{error}\n{self}"));
             buffers.remove(0).bytes
