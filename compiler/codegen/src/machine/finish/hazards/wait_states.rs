@@ -92,7 +92,7 @@ impl Analysis for Hazards {
         if node.is_inst() {
             let wait = |recent: &Recent| self.between(&nodes[recent.node as usize], node).saturating_sub(recent.gap);
             needed = state.recent.iter().map(wait).max().unwrap_or(0);
-            if node.is_memory() && !self.target.has_forwarding_hazards() {
+            if node.is_memory() && self.target.has_agprs() && !self.target.has_forwarding_hazards() {
                 needed = needed.max(self.is_used_across_one(&state.recent, nodes, node).into());
             }
             if std::mem::take(&mut state.unknown) {
@@ -305,13 +305,15 @@ fn shifts_result(inst: &Inst) -> bool {
     match (inst.form, info.format) {
         _ if info.has(Flags::AGPR_MOVE) => false,
         (Form::Sdwa, _) => inst.mods.dst_sel != Sel::Dword,
-        // Any field but the first of 8-bit floats, and any at all of 4-bit ones.
+        // Any field but the first, and that too when rounding to 4 bits at random.
         _ if let Kind::Convert(conversion) = info.kind
             && conversion.narrows() =>
         {
-            inst.mods.op_sel & 0b1100 != 0 || conversion.to == Element::Fp4
+            inst.mods.op_sel & 0b1100 != 0 || (conversion.stochastic && conversion.to == Element::Fp4)
         }
         (_, Format::Vop3p) if info.has(Flags::MIX) => info.has(Flags::WRITES_HALF) || inst.mods.mix_f16 & 1 != 0,
+        // Dot products of bytes and of nibbles have no `op_sel` on these targets.
+        (_, Format::Vop3p) if info.has(Flags::DOT) && !info.srcs[0].is_packed() => false,
         (_, Format::Vop3p) => inst.mods.hi_from_lo & 1 == 0,
         _ => inst.mods.op_sel & Mods::DST_HI != 0,
     }

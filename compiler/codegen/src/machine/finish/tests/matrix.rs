@@ -186,6 +186,12 @@ fn a_dot_product_is_forwarded_only_to_its_own_addend() {
 }
 
 #[test]
+fn a_chain_of_dot_products_pauses_only_if_they_are_packed() {
+    let chain = |op| [Item::Inst(Inst::new(op, &[v(0)], &[v(101), v(101), v(0)])); 2];
+    assert_eq!([Op::v_dot4_u32_u8, Op::v_dot2_f32_f16].map(|op| states("gfx942", &chain(op))), [0, 1]);
+}
+
+#[test]
 fn a_swap_of_lanes_waits_for_its_registers_and_for_exec() {
     let swap = Item::Inst(Inst::new(Op::v_permlane32_swap_b32, &[v(0), v(1)], &[v(1), v(0)]));
     let narrow = alu(Op::v_cmpx_lt_u32, &[Operand::Vcc], &[v(100), v(101)]);
@@ -205,7 +211,7 @@ fn a_conversion_into_a_field_is_not_forwarded() {
     let rows: [(_, _, &[u16]); 4] = [
         ("gfx942", Op::v_cvt_pk_fp8_f32, &[0, 1]),
         ("gfx942", Op::v_cvt_sr_fp8_f32, &[0, 1, 1, 1]),
-        ("gfx950", Op::v_cvt_scalef32_pk_fp4_f32, &[1, 1, 1, 1]),
+        ("gfx950", Op::v_cvt_scalef32_pk_fp4_f32, &[0, 1, 1, 1]),
         ("gfx1201", Op::v_cvt_pk_fp8_f32, &[0, 0]),
     ];
     for (target, op, expected) in rows {
