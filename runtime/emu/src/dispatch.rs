@@ -128,14 +128,17 @@ impl Dispatch {
     /// Runs about `steps` more instructions. Gives the launch's figures once it has ended, and a fault ever after.
     pub fn advance(&mut self, memory: &mut Memory, steps: u64) -> Result<Option<Stats>, Fault> {
         let pause = self.steps_left.checked_sub(steps);
+        // The next turn of the wave that has just had one.
+        let mut again = None;
         while self.fault.is_none() && pause.is_none_or(|pause| self.steps_left > pause) {
-            let Some((ready, slot, index)) = self.turns.pop().map(Turn::parts) else {
+            let Some((ready, slot, index)) = self.earliest(again.take()).map(Turn::parts) else {
                 self.fault = self.deadlock();
                 return self.fault.clone().map_or_else(|| Ok(Some(self.stats.clone())), Err);
             };
             let pc = self.slots[slot].waves[index].pc;
-            if let Err(fault) = self.step(memory, slot, index, ready) {
-                self.fault = Some(self.locate(fault, slot, index, pc));
+            match self.step(memory, slot, index, ready) {
+                Ok(cycle) => again = cycle.map(|cycle| Turn::new(cycle, slot, index)),
+                Err(fault) => self.fault = Some(self.locate(fault, slot, index, pc)),
             }
             if self.footprint.polls > PATIENCE {
                 // A real GPU has more compute units, where the workgroup that these wait for would be running.
@@ -145,7 +148,18 @@ impl Dispatch {
                 }
             }
         }
+        self.turns.extend(again);
         self.fault.clone().map_or(Ok(None), Err)
+    }
+
+    /// Adds a turn and takes the earliest, in one pass over the heap or none.
+    #[inline]
+    fn earliest(&mut self, added: Option<Turn>) -> Option<Turn> {
+        let Some(added) = added else { return self.turns.pop() };
+        match self.turns.peek_mut() {
+            Some(mut first) if *first > added => Some(std::mem::replace(&mut *first, added)),
+            _ => Some(added),
+        }
     }
 
     /// The lines that the traced wave has added since the last call: each instruction, with what it wrote.
@@ -171,20 +185,19 @@ impl Dispatch {
         }
     }
 
-    /// Gives a wave its turn: one instruction, if its operands are there.
-    fn step(&mut self, memory: &mut Memory, slot: usize, index: usize, ready: u64) -> Outcome {
+    /// Gives a wave its turn: one instruction, if its operands are there. Returns the cycle of its next turn, unless
+    /// it has ended or waits at a barrier.
+    fn step(&mut self, memory: &mut Memory, slot: usize, index: usize, ready: u64) -> Outcome<Option<u64>> {
         let Resident { id, waves, shared } = &mut self.slots[slot];
         let (wave, hardware) = (&mut waves[index], &self.hardware);
-        let turn = |cycle| Turn::new(cycle, slot, index);
         let number = self.program.fetch(wave.pc, hardware)?;
         let steps = &self.program.steps;
         let step = &steps[number as usize];
         let mut ready = ready;
-        let operands_at = wave.scoreboard.operands_at(&step.effects);
+        let operands_at = wave.scoreboard.operands_at(&step.registers);
         if operands_at > ready {
-            if self.turns.peek().is_some_and(|next| *next > turn(operands_at)) {
-                self.turns.push(turn(operands_at));
-                return Ok(());
+            if self.turns.peek().is_some_and(|next| *next > Turn::new(operands_at, slot, index)) {
+                return Ok(Some(operands_at));
             }
             ready = operands_at;
         }
@@ -197,7 +210,7 @@ impl Dispatch {
 
         let (pc, now) = (wave.pc, self.unit.issue(wave.simd, step.cost, ready));
         wave.pc += step.size;
-        wave.scoreboard.record(&step.effects, now + u64::from(step.cost.latency));
+        wave.scoreboard.record(&step.registers, now + u64::from(step.cost.latency));
         let global = Global { memory, own: &self.setup.buffers, footprint: &mut self.footprint };
         let (lanes, gws_init) = (&mut *self.lanes, &mut self.stats.gws_init);
         let flow = Context { wave, group: shared, global, hardware, step, lanes, now, gws_init }.execute()?;
@@ -206,24 +219,25 @@ impl Dispatch {
             writeln!(self.trace, "{:6x}  {text}{}", step.effects.address, results(wave, &step.effects, hardware)).ok();
         }
         let next = now + u64::from(step.cost.issue);
-        match flow {
-            Flow::Next => self.turns.push(turn(next)),
-            Flow::Stall(until) => self.turns.push(turn(next.max(until))),
+        Ok(match flow {
+            Flow::Next => Some(next),
+            Flow::Stall(until) => Some(next.max(until)),
             Flow::Jump(target) => {
                 wave.pc = target;
-                self.turns.push(turn(now + TAKEN_BRANCH));
+                Some(now + TAKEN_BRANCH)
             }
             Flow::Barrier { wait } => {
                 if wait {
                     wave.state = State::Blocked(pc);
-                } else {
-                    self.turns.push(turn(next));
                 }
                 self.release(slot, next);
+                (!wait).then_some(next)
             }
-            Flow::End => self.end(slot, index, next),
-        }
-        Ok(())
+            Flow::End => {
+                self.end(slot, index, next);
+                None
+            }
+        })
     }
 
     /// Completes the workgroup's barrier if all its waves have signalled, and wakes those whose barrier is complete.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use amdc_isa::{Decoder, Inst, Op};
 
-use crate::alu::Plan;
+use crate::alu::{Direct, Plan};
 use crate::analyse::{Operands, SgprUse, analyse};
 use crate::check::wait_states::Places;
 use crate::effects::Effects;
@@ -12,7 +12,7 @@ use crate::fault::{Fault, FaultKind, Outcome, fault};
 use crate::hardware::Hardware;
 use crate::matrix::Product;
 use crate::memory::Buffer;
-use crate::timing::Cost;
+use crate::timing::{Cost, Registers};
 
 /// One instruction, or a dual-issue pair, ready to run.
 pub(crate) struct Step {
@@ -22,10 +22,13 @@ pub(crate) struct Step {
     pub effects: Effects,
     pub places: Places,
     pub cost: Cost,
+    pub registers: Registers,
     /// Whether it counts as an instruction: hints and padding do not.
     pub counted: bool,
     /// For arithmetic, how its lanes are computed; for a pair, those of both halves.
     pub plans: Vec<Plan>,
+    /// The same, if there is a short cut for all of it.
+    pub direct: Vec<Direct>,
     pub product: Option<Box<Product>>,
 }
 
@@ -82,10 +85,14 @@ impl Program {
             self.decoder.decode(bytes).map_err(|error| Fault::new(FaultKind::Unsupported, format_args!("{error}")))?;
         let (inst, size) = (decoded.inst, decoded.size as u64);
         let mut effects = Effects { address, ..Effects::default() };
-        let (mut operands, mut plans) = (Operands::default(), Vec::new());
+        let (mut operands, mut plans, mut direct) = (Operands::default(), Vec::new(), Vec::new());
         for half in std::iter::once(&inst).chain(&decoded.dual) {
             operands = analyse(half, size, hardware, &mut effects)?;
             plans.extend(Plan::new(half, &operands, hardware));
+            direct.extend(Direct::all(half, &operands, hardware));
+        }
+        if direct.len() < 1 + usize::from(decoded.dual.is_some()) {
+            direct.clear();
         }
         crate::analyse::check_sources(&inst, decoded.dual.as_ref(), hardware)?;
         self.sgprs.add(&effects, hardware)?;
@@ -98,10 +105,12 @@ impl Program {
             operands,
             size,
             places: Places::of(&effects, hardware),
+            registers: Registers::of(&effects, hardware),
             effects,
             cost,
             counted,
             plans,
+            direct,
             product,
         })
     }

@@ -69,6 +69,13 @@ impl Global<'_> {
         Some(&self.memory.buffers[*last])
     }
 
+    /// Whether one buffer holds all the bytes, and if `writes` lets them be written.
+    #[inline]
+    pub fn holds(&mut self, address: u64, len: usize, writes: bool) -> bool {
+        let allows = |buffer: &Buffer| !writes || buffer.writable && address < END_ADDRESS;
+        self.nearest(address).is_some_and(|buffer| buffer.offset_of(address, len).is_some() && allows(buffer))
+    }
+
     #[inline]
     pub fn read(&mut self, address: u64, len: usize) -> Outcome<&[u8]> {
         let buffer = self.nearest(address);

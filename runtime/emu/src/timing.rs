@@ -5,7 +5,7 @@
 
 use amdc_isa::{Inst, Kind, Pipe, Timing};
 
-use crate::effects::{Effects, Unit, bits};
+use crate::effects::{Effects, Sgprs, Span, Unit, bits};
 use crate::hardware::Hardware;
 
 const SMEM_LATENCY: u16 = 20;
@@ -73,20 +73,32 @@ impl Scoreboard {
 
     /// The cycle from which the instruction has its operands.
     #[inline]
-    pub fn operands_at(&self, effects: &Effects) -> u64 {
-        let Some((sgprs, rows)) = self.ready.split_at_checked(128) else { return 0 };
-        let mut latest = bits(effects.sgpr_reads).fold(0, |latest, sgpr| sgprs[sgpr].max(latest));
-        for span in &effects.vgpr_reads {
-            latest = rows[span.rows()].iter().fold(latest, |latest, &ready| ready.max(latest));
-        }
-        latest
+    pub fn operands_at(&self, registers: &Registers) -> u64 {
+        registers.read.iter().fold(0, |latest, &entry| self.ready[usize::from(entry)].max(latest))
     }
 
     #[inline]
-    pub fn record(&mut self, effects: &Effects, ready: u64) {
-        if let (Unit::Valu | Unit::Salu, Some((sgprs, rows))) = (effects.unit, self.ready.split_at_mut_checked(128)) {
-            bits(effects.sgpr_writes).for_each(|sgpr| sgprs[sgpr] = ready);
-            effects.vgpr_writes.iter().for_each(|span| rows[span.rows()].fill(ready));
+    pub fn record(&mut self, registers: &Registers, ready: u64) {
+        registers.written.iter().for_each(|&entry| self.ready[usize::from(entry)] = ready);
+    }
+}
+
+/// An instruction's entries in the [`Scoreboard`].
+pub(crate) struct Registers {
+    read: Vec<u16>,
+    written: Vec<u16>,
+}
+
+impl Registers {
+    pub fn of(effects: &Effects, hardware: &Hardware) -> Self {
+        let entries = |counts: bool, sgprs: Sgprs, spans: &[Span]| {
+            let rows = spans.iter().flat_map(|span| span.rows()).map(|row| 128 + row);
+            bits(sgprs).chain(rows).filter(|_| counts && hardware.is_rdna()).map(|entry| entry as u16).collect()
+        };
+        let is_alu = matches!(effects.unit, Unit::Valu | Unit::Salu);
+        Self {
+            read: entries(true, effects.sgpr_reads, &effects.vgpr_reads),
+            written: entries(is_alu, effects.sgpr_writes, &effects.vgpr_writes),
         }
     }
 }

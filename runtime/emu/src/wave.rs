@@ -1,5 +1,7 @@
 //! The state of one wave: what the hardware holds, and what the checks and the cycle model remember.
 
+use std::sync::LazyLock;
+
 use crate::check::counters::Counters;
 use crate::check::matrix::Running;
 use crate::check::races::Unfinished;
@@ -52,6 +54,11 @@ impl Mode {
 
     pub fn has(self, bit: u32) -> bool {
         self.0 & bit != 0
+    }
+
+    /// Whether f32 arithmetic rounds to nearest and keeps denormals, as the host's does.
+    pub fn is_plain_for_f32(self) -> bool {
+        self.field(0, Format::F32) == 0 && self.field(4, Format::F32) == 3
     }
 
     fn field(self, first: u32, format: Format) -> u32 {
@@ -115,14 +122,16 @@ pub(crate) struct Wave {
 impl Wave {
     /// A wave whose registers hold junk.
     pub fn new(hardware: &Hardware, pc: u64, index: u32) -> Self {
-        let row = |row: usize| std::array::from_fn(|lane| junk((128 + 64 * row + lane) as u32));
+        static JUNK: LazyLock<Vec<Row>> = LazyLock::new(|| {
+            (0..512).map(|row| std::array::from_fn(|lane| junk(128 + 64 * row + lane as u32))).collect()
+        });
         Self {
             index,
             state: State::Running,
             pc,
             sgprs: std::array::from_fn(|sgpr| junk(sgpr as u32)),
             scc: index.is_multiple_of(2),
-            vgprs: (0..hardware.rows).map(row).collect(),
+            vgprs: JUNK.iter().cycle().take(hardware.rows).copied().collect(),
             mode: Mode::new(hardware),
             flat_scratch: junk(0).into(),
             scratch: Scratch::default(),

@@ -18,12 +18,14 @@ macro_rules! each {
     (|$($source:ident),*| $value:expr) => { each!(|lanes, lane; $($source),*| $value) };
 }
 
+mod direct;
 mod dpp;
 mod integer;
 mod operands;
 mod plan;
 mod real;
 
+pub(crate) use direct::Direct;
 pub(crate) use integer::{bit_field, leading_signs, leading_zeros, trailing_zeros};
 pub(crate) use plan::{Plan, Relative};
 
@@ -55,6 +57,7 @@ pub(crate) struct Lanes {
     clamp: bool,
     /// The elements of a matrix instruction.
     pub matrices: Vec<f64>,
+    pub direct: direct::Room,
 }
 
 impl Default for Lanes {
@@ -73,6 +76,7 @@ impl Default for Lanes {
             immediate: 0,
             clamp: false,
             matrices: Vec::new(),
+            direct: direct::Room::default(),
         }
     }
 }

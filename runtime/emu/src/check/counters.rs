@@ -47,6 +47,8 @@ pub(crate) struct Counters {
     /// The cycle by which each recent instruction and all before it have completed.
     complete: [[u64; DEPTH]; 4],
     halves: Vec<Arrival>,
+    /// For each row, false only if both halves are known to have arrived.
+    in_doubt: Vec<bool>,
     sgprs: Sgprs,
     sgpr_loads: [u32; 128],
 }
@@ -59,6 +61,7 @@ impl Counters {
             retired: [0; 4],
             complete: [[0; DEPTH]; 4],
             halves: vec![Arrival::default(); 2 * rows],
+            in_doubt: vec![false; rows],
             sgprs: 0,
             sgpr_loads: [0; 128],
         }
@@ -87,6 +90,7 @@ impl Counters {
         for &span in &effects.vgpr_writes {
             self.check_vgprs(span, "overwritten", harmless)?;
             self.halves[span.halves()].fill(arrival);
+            self.in_doubt[span.rows()].fill(true);
         }
         self.sgprs |= effects.sgpr_writes;
         bits(effects.sgpr_writes).for_each(|sgpr| self.sgpr_loads[sgpr] = effects.address);
@@ -129,10 +133,12 @@ impl Counters {
 
     /// Checks that the instruction touches no missing result. What a vector load overwrites is left to `expect`.
     #[inline]
-    pub fn check(&self, effects: &Effects) -> Outcome {
-        if self.is_idle() {
-            return Ok(());
-        }
+    pub fn check(&mut self, effects: &Effects) -> Outcome {
+        let has_rows = !effects.vgpr_reads.is_empty() || !effects.vgpr_writes.is_empty();
+        if self.sgprs == 0 && !has_rows || self.is_idle() { Ok(()) } else { self.check_registers(effects) }
+    }
+
+    fn check_registers(&mut self, effects: &Effects) -> Outcome {
         if let Some(sgpr) = bits(self.sgprs & (effects.sgpr_reads | effects.sgpr_writes)).next() {
             let verb = if effects.sgpr_reads >> sgpr & 1 == 0 { "overwritten" } else { "read" };
             return missing(&sgpr_name(sgpr), verb, self.sgpr_loads[sgpr]);
@@ -145,13 +151,25 @@ impl Counters {
     }
 
     #[inline]
-    fn check_vgprs(&self, span: Span, verb: &str, harmless: Option<Queue>) -> Outcome {
+    fn check_vgprs(&mut self, span: Span, verb: &str, harmless: Option<Queue>) -> Outcome {
+        let rows = span.rows();
+        if rows.len() > 1 || self.in_doubt[rows.start] { self.check_halves(span, verb, harmless) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn check_halves(&mut self, span: Span, verb: &str, harmless: Option<Queue>) -> Outcome {
+        if self.in_doubt[span.rows()].iter().all(|doubt| !doubt) {
+            return Ok(());
+        }
         for half in span.halves() {
             let Arrival { places, address } = &self.halves[half];
             let late = |queue: Queue| places[queue as usize] > self.retired[queue as usize] && Some(queue) != harmless;
             if late(Queue::Load) || late(Queue::Lds) || late(Queue::Unordered) {
                 return missing(&row_name(half / 2, self.first_agpr), verb, *address);
             }
+        }
+        if harmless.is_none() && span.halves().len() > 1 {
+            self.in_doubt[span.rows()].fill(false);
         }
         Ok(())
     }

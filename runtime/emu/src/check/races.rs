@@ -19,6 +19,13 @@ pub(crate) struct Write {
     pub atomic: bool,
 }
 
+impl Write {
+    #[inline]
+    fn overlaps(&self, start: u64, len: usize) -> bool {
+        self.start < start.saturating_add(len as u64) && start < self.end
+    }
+}
+
 /// The writes of one wave that it may not have waited for.
 #[derive(Default)]
 pub(crate) struct Unfinished(Vec<Write>);
@@ -36,10 +43,15 @@ impl Unfinished {
         self.0.retain(|write| !counters.is_retired(write.ticket));
     }
 
+    #[inline]
+    pub fn touches(&self, start: u64, len: usize) -> bool {
+        self.0.iter().any(|write| write.overlaps(start, len))
+    }
+
     /// Given the wave's loads into LDS, checks its own access there, which does not queue behind them.
     #[inline]
     pub fn check_access(&self, start: u64, len: usize) -> Outcome {
-        match self.0.iter().find(|write| write.start < start + len as u64 && start < write.end) {
+        match self.0.iter().find(|write| write.overlaps(start, len)) {
             None => Ok(()),
             Some(load) => fault!(Wait, "LDS is accessed before a wait for the load into it at {:#x}", load.instruction),
         }
@@ -70,12 +82,15 @@ impl Races {
         self.crossed.retain(|(writer, write)| *writer != wave || !counters.is_retired(write.ticket));
     }
 
+    #[inline]
+    pub fn may_race(&self, wave: u32, start: u64, len: usize) -> bool {
+        self.crossed.iter().any(|(writer, write)| *writer != wave && write.overlaps(start, len))
+    }
+
     /// Checks a read by `wave`. Two atomics may come in either order.
     #[inline]
     pub fn check_read(&self, wave: u32, start: u64, len: usize, atomic: bool) -> Outcome {
-        let races = |write: &Write| {
-            write.start < start.saturating_add(len as u64) && start < write.end && !(atomic && write.atomic)
-        };
+        let races = |write: &Write| write.overlaps(start, len) && !(atomic && write.atomic);
         match self.crossed.iter().find(|(writer, write)| *writer != wave && races(write)) {
             None => Ok(()),
             Some((writer, Write { instruction, .. })) => fault!(

@@ -63,6 +63,7 @@ pub(crate) struct Hazards {
 }
 
 impl Hazards {
+    #[inline]
     pub fn step(&mut self, effects: &Effects, hardware: &Hardware) -> Outcome {
         match hardware.family {
             Family::Rdna1 => {
@@ -208,7 +209,13 @@ impl Gfx11 {
 
     fn step(&mut self, effects: &Effects, hardware: &Hardware) -> Outcome {
         self.after_trap(effects)?;
-        if effects.is_valu() {
+        // In a wave of 32, only what follows a transcendental matters.
+        let is_quiet = |in_flight: &VecDeque<InFlight>| in_flight.iter().all(|earlier| !earlier.transcendental);
+        if hardware.lanes == 32 && effects.role != Role::Transcendental && is_quiet(&self.in_flight) {
+            if !self.in_flight.is_empty() {
+                self.in_flight.clear();
+            }
+        } else if effects.is_valu() {
             if hardware.has_trans_use_hazard {
                 self.trans_use(effects)?;
             }

@@ -312,7 +312,8 @@ const REACH: usize = 5;
 #[derive(Default)]
 pub(crate) struct Recent {
     /// Newest first: the rules that each begins, and its instruction's number.
-    states: [(u32, u32); REACH],
+    begun: [u32; REACH],
+    numbers: [u32; REACH],
     /// How many of them there have been so far.
     count: usize,
 }
@@ -328,29 +329,36 @@ impl Recent {
         hardware: &Hardware,
     ) -> Outcome {
         let second = look_up(number);
-        for (between, &(begun, earlier)) in self.states.iter().enumerate() {
+        // Later GPUs have neither these rules nor XNACK.
+        if hardware.family > Family::Rdna1 {
+            return Ok(());
+        }
+        for (between, &begun) in self.begun.iter().enumerate() {
             if begun & places.second != 0 {
-                check_pair(begun & places.second, look_up(earlier), between, second, hardware)?;
+                check_pair(begun & places.second, look_up(self.numbers[between]), between, second, hardware)?;
             }
         }
         if matches!(hardware.family, Family::Cdna1 | Family::Cdna2) && second.unit.is_vector_memory() && self.count >= 2
         {
-            check_across_one(look_up(self.states[1].1), look_up(self.states[0].1), second, hardware)?;
+            check_across_one(look_up(self.numbers[1]), look_up(self.numbers[0]), second, hardware)?;
         }
         let replayed = second.unit == Unit::Smem || second.unit.is_vmem() && !hardware.is_rdna();
         if replayed && hardware.target.xnack().may_be_on() {
-            let earlier = self.states[..self.count].iter().map(|&(_, earlier)| look_up(earlier));
+            let earlier = self.numbers[..self.count].iter().map(|&earlier| look_up(earlier));
             let alike = |other: &&Effects| other.unit == second.unit || other.unit.is_vmem() && second.unit.is_vmem();
             check_clause(&earlier.take_while(alike).collect::<SmallVec<[_; REACH]>>(), second)?;
         }
         let states = usize::from(second.wait_states).min(REACH);
-        self.states.copy_within(..REACH - states, states);
-        self.states[..states].fill((places.first, number));
+        let push = |[a, b, c, d, _]: [u32; REACH], newest| [newest, a, b, c, d];
+        for _ in 0..states {
+            (self.begun, self.numbers) = (push(self.begun, places.first), push(self.numbers, number));
+        }
         self.count = REACH.min(self.count + states);
         Ok(())
     }
 }
 
+#[inline(never)]
 fn check_pair(rules: u32, first: &Effects, between: usize, second: &Effects, hardware: &Hardware) -> Outcome {
     for rule in crate::effects::bits(rules).map(|index| &RULES[index]) {
         let needs = usize::from((rule.needs)(hardware));
@@ -377,6 +385,7 @@ fn check_across_one(first: &Effects, between: &Effects, access: &Effects, hardwa
 }
 
 /// With XNACK, a page fault replays a whole run of memory instructions of one kind.
+#[inline(never)]
 fn check_clause(earlier: &[&Effects], last: &Effects) -> Outcome {
     let Some(load) = earlier.iter().find(|other| other.sgpr_writes != 0 || !other.vgpr_writes.is_empty()) else {
         return Ok(());

@@ -94,7 +94,7 @@ impl Context<'_> {
     }
 
     /// The rows that hold x, y and the layer. Before gfx10 it is the image, not the instruction, that says how many.
-    fn coordinate_rows(&self, image: Dim) -> Outcome<[Option<usize>; 3]> {
+    fn coordinate_rows(&mut self, image: Dim) -> Outcome<[Option<usize>; 3]> {
         let inst = &self.step.inst;
         let dim = match image {
             _ if self.hardware.is_rdna() => inst.mods.dim,

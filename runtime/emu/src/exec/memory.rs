@@ -25,7 +25,7 @@ pub(super) struct Trail {
 }
 
 /// An address that tells LDS from global memory.
-fn flat_address(space: Space, address: u64) -> u64 {
+pub(super) fn flat_address(space: Space, address: u64) -> u64 {
     if space == Space::Lds { u64::from(SHARED_APERTURE) << 32 | address } else { address }
 }
 
@@ -53,6 +53,7 @@ impl Context<'_> {
         self.expect(&[Queue::Unordered]).map(drop)
     }
 
+    #[inline(never)]
     pub(super) fn vector_memory(&mut self) -> Outcome {
         let (inst, mut trail) = (&self.step.inst, Trail::default());
         let (kind, exec) = (inst.op.info().kind, self.exec());
@@ -64,6 +65,8 @@ impl Context<'_> {
         }
         self.wave.incoming.retire(&self.wave.counters);
         match kind {
+            Kind::Load(transfer) if self.load_all(transfer, &mut trail)? => return self.count(&trail),
+            Kind::Store(transfer) if self.store_all(transfer, &mut trail)? => return self.count(&trail),
             Kind::FormatLoad | Kind::FormatStore => self.formatted(&mut trail)?,
             Kind::LoadTransposed(bits) => self.load_transposed(bits.into(), &mut trail)?,
             _ => {}
@@ -83,7 +86,7 @@ impl Context<'_> {
 
     /// The immediate byte offsets of the one or two places that a lane accesses.
     #[inline]
-    fn offsets(&self, transfer: Transfer) -> impl Iterator<Item = i32> + use<> {
+    pub(super) fn offsets(&self, transfer: Transfer) -> impl Iterator<Item = i32> + use<> {
         let (mods, unit) = (&self.step.inst.mods, i32::from(transfer.bytes) * i32::from(transfer.pair_stride));
         [mods.offset * unit.max(1), i32::from(mods.offset1) * unit].into_iter().take(if unit == 0 { 1 } else { 2 })
     }
@@ -243,7 +246,7 @@ impl Context<'_> {
     }
 
     /// Counts a read that this instruction has just made before as a poll.
-    fn note_poll(&mut self, address: u64) {
+    pub(super) fn note_poll(&mut self, address: u64) {
         let read = (self.step.effects.address, address);
         let last = &mut self.wave.reads[read.0 as usize / 4 % 4];
         self.global.footprint.polls +=
@@ -298,7 +301,7 @@ impl Context<'_> {
 
 impl Trail {
     #[inline]
-    fn reach(&mut self, space: Space) {
+    pub(super) fn reach(&mut self, space: Space) {
         *if space == Space::Lds { &mut self.lds } else { &mut self.other } = true;
     }
 }

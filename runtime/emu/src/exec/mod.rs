@@ -2,6 +2,7 @@
 
 mod address;
 mod atomic;
+mod bulk;
 mod control;
 mod cross_lane;
 mod formatted;
@@ -12,7 +13,7 @@ mod tiles;
 
 use amdc_isa::{Flags, Kind, Op};
 
-use crate::alu::{Lanes, Plan, Relative};
+use crate::alu::{Direct, Lanes, Plan, Relative};
 use crate::check::races::Races;
 use crate::effects::{M0, Unit};
 use crate::fault::{Outcome, fault};
@@ -69,6 +70,14 @@ pub(crate) struct Context<'a> {
 impl Context<'_> {
     #[inline]
     pub fn execute(&mut self) -> Outcome<Flow> {
+        let direct = &self.step.direct;
+        if !direct.is_empty() && Direct::run(direct, self.wave, &mut self.lanes.direct, self.hardware) {
+            return Ok(Flow::Next);
+        }
+        self.interpret()
+    }
+
+    fn interpret(&mut self) -> Outcome<Flow> {
         let step = self.step;
         match (step.effects.unit, step.inst.op.info().kind) {
             _ if !step.plans.is_empty() => {
