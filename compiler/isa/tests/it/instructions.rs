@@ -74,9 +74,9 @@ fn short_forms_need_plain_operands() {
 fn the_decoder_refuses_fields_that_it_does_not_model() {
     let decoder = Decoder::new(target("gfx906"), WaveSize::Wave64);
     let decode = |first: u32| decoder.decode([first, 0x8001_0100].map(u32::to_le_bytes).as_flattened());
-    let (buffer_load, to_lds) = (0xe050_0000, 1 << 16);
+    let (buffer_load, reserved) = (0xe050_0000, 1 << 15);
     assert_eq!(decode(buffer_load).unwrap().inst.op, Op::buffer_load_b32);
-    assert_eq!(decode(buffer_load | to_lds), Err(DecodeError::Invalid(Op::buffer_load_b32, Problem::Modifier)));
+    assert_eq!(decode(buffer_load | reserved), Err(DecodeError::Invalid(Op::buffer_load_b32, Problem::Modifier)));
     assert_eq!(decode(!0), Err(DecodeError::Unknown(!0)));
 }
 
