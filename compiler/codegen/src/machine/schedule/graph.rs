@@ -5,25 +5,21 @@
 
 use std::ops::Range;
 
-use amdc_isa::{self as isa, Unit};
 use cranelift_entity::EntityRef;
 
+use super::barriers::{self, Barriers, Class};
+use super::latency::Cost;
 use super::lives::Lives;
 use super::memory::MemoryOrder;
-use super::timing::Timing;
 use crate::abi::Mode;
-use crate::machine::mir::{Bank, Block, InstId, InstRef, Kernel, Kind, Operand, Reg, Terminator, Test};
+use crate::machine::mir::{Bank, Block, InstId, Kernel, Reg, Terminator, Test};
 
 /// A number of registers of each bank.
-pub type Pressure = [i32; 2];
-
-/// The bank as scheduling counts it, where AGPRs are VGPRs.
-pub fn counted_bank(kernel: &Kernel, reg: Reg) -> Bank {
-    if kernel.bank(reg) == Bank::Scalar { Bank::Scalar } else { Bank::Vector }
-}
+pub type Pressure = [i32; Bank::COUNT];
 
 pub const SCALAR: usize = Bank::Scalar as usize;
 pub const VECTOR: usize = Bank::Vector as usize;
+pub const ACCUMULATOR: usize = Bank::Accumulator as usize;
 
 pub const NONE: u32 = u32::MAX;
 
@@ -31,20 +27,21 @@ fn range((start, end): (u32, u32)) -> Range<usize> {
     start as usize..end as usize
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Node {
     insts: (u32, u32),
     reads: (u32, u32),
+    replaces: (u32, u32),
     before: (u32, u32),
     after: (u32, u32),
     /// Its results that something reads.
     pub makes: Pressure,
-    pub timing: Timing,
-    pub is_scalar_load: bool,
+    pub cost: Cost,
+    class: Class,
     /// Whether it does more than make its results.
     pub has_effect: bool,
-    /// A value whose register it takes over, which costs a copy while anything else has yet to read that.
-    pub replaces: u32,
+    /// Whether it reads what the loop's last iteration has loaded.
+    pub reads_prefetched: bool,
 }
 
 impl Node {
@@ -57,8 +54,14 @@ impl Node {
 #[derive(Clone, Copy, Default)]
 pub struct Edge {
     pub node: u32,
-    /// Whether a result passes along it.
-    pub is_data: bool,
+    /// The least cycles between the two issues. It is 0 unless a result passes along the edge.
+    pub latency: u16,
+}
+
+impl Edge {
+    pub fn is_data(self) -> bool {
+        self.latency > 0
+    }
 }
 
 /// A register, within one block.
@@ -94,12 +97,11 @@ impl Span {
 
 #[derive(Default)]
 pub struct Graph {
-    /// Whether arithmetic has a latency that other arithmetic can hide.
-    pub is_pipelined: bool,
     pub blocks: Vec<Span>,
     pub nodes: Vec<Node>,
     pub values: Vec<Value>,
     reads: Vec<u32>,
+    replaced: Vec<u32>,
     before: Vec<Edge>,
     after: Vec<Edge>,
     /// For each node, the place in `before` of the last edge from it.
@@ -116,6 +118,12 @@ impl Graph {
         &self.reads[range(self.nodes[node as usize].reads)]
     }
 
+    /// The values whose registers `node` takes over, by a tie or round a loop. Each costs a copy if it is still needed.
+    #[inline]
+    pub fn replaces(&self, node: u32) -> &[u32] {
+        &self.replaced[range(self.nodes[node as usize].replaces)]
+    }
+
     /// The edges into `node`, each with the node that it comes from.
     #[inline]
     pub fn before(&self, node: u32) -> &[Edge] {
@@ -128,12 +136,12 @@ impl Graph {
     }
 
     pub fn build(&mut self, kernel: &Kernel, mode: &Mode) {
-        self.is_pipelined = mode.target.has_wave32();
         self.lives.find(kernel);
         self.blocks.clear();
         self.nodes.clear();
         self.values.clear();
         self.reads.clear();
+        self.replaced.clear();
         self.before.clear();
         self.last_edge.clear();
         // Growing them step by step would touch twice the memory.
@@ -158,24 +166,29 @@ impl Graph {
         self.blocks.push(Span { nodes: (first_node, 0), values: (first_value, 0), at_entry, weight });
         self.memory.clear();
         let tests_scc = matches!(data.terminator, Terminator::Branch(Test::Scc, _));
-        let (mut start, mut wall) = (0, None);
+        let (mut start, mut barriers) = (0, Barriers::new(first_node));
         while start < data.insts.len() {
             let (length, is_tested) = glued(kernel, &data.insts[start..], tests_scc);
-            let (insts, node) = (&data.insts[start..][..length], self.nodes.len() as u32);
-            let (reads, before) = ((self.reads.len() as u32, 0), (self.before.len() as u32, 0));
-            let places = (start as u32, (start + length) as u32);
-            self.nodes.push(Node { insts: places, reads, before, replaces: NONE, ..Node::default() });
-            self.last_edge.push(NONE);
-            let is_wall =
-                insts.iter().fold(is_tested, |is_wall, &inst| self.add_inst(kernel, mode, block, inst) | is_wall);
-            if is_wall {
-                (wall.replace(node).unwrap_or(first_node)..node).for_each(|earlier| self.follow(earlier, false));
-                self.nodes[node as usize].has_effect = true;
-            } else if let Some(wall) = wall {
-                self.follow(wall, false);
+            let node = self.open_node(start..start + length);
+            let mut mask = is_tested.then_some(0);
+            for &id in &data.insts[start..][..length] {
+                self.add_inst(kernel, mode, block, id);
+                mask = barriers::mask_of(kernel.inst(id)).map(|own| own & mask.unwrap_or(own)).or(mask);
             }
-            self.nodes[node as usize].reads.1 = self.reads.len() as u32;
-            self.nodes[node as usize].before.1 = self.before.len() as u32;
+            if let Some(mask) = mask {
+                (self.nodes[node as usize].class, self.nodes[node as usize].has_effect) = (Class::Other, true);
+                let (first, stops) = barriers.add(node, mask);
+                for earlier in first..node {
+                    if stops(earlier, self.nodes[earlier as usize].class) {
+                        self.follow(earlier, 0);
+                    }
+                }
+            } else if let Some(barrier) = barriers.last(self.nodes[node as usize].class) {
+                self.follow(barrier, 0);
+            }
+            let node = &mut self.nodes[node as usize];
+            (node.reads.1, node.replaces.1) = (self.reads.len() as u32, self.replaced.len() as u32);
+            node.before.1 = self.before.len() as u32;
             start += length;
         }
         for value in self.values[first_value as usize..].iter().filter(|value| value.maker != NONE && value.readers > 0)
@@ -186,51 +199,77 @@ impl Graph {
         (span.nodes.1, span.values.1) = (self.nodes.len() as u32, self.values.len() as u32);
     }
 
-    /// Adds an instruction to the last node, and returns whether nothing may move across it.
+    fn open_node(&mut self, places: Range<usize>) -> u32 {
+        self.last_edge.push(NONE);
+        self.nodes.push(Node {
+            insts: (places.start as u32, places.end as u32),
+            reads: (self.reads.len() as u32, 0),
+            replaces: (self.replaced.len() as u32, 0),
+            before: (self.before.len() as u32, 0),
+            after: (0, 0),
+            makes: Pressure::default(),
+            cost: Cost::FREE,
+            class: Class::Other,
+            has_effect: false,
+            reads_prefetched: false,
+        });
+        self.nodes.len() as u32 - 1
+    }
+
+    /// Adds an instruction to the last node.
     #[inline]
-    fn add_inst(&mut self, kernel: &Kernel, mode: &Mode, block: Block, id: InstId) -> bool {
+    fn add_inst(&mut self, kernel: &Kernel, mode: &Mode, block: Block, id: InstId) {
         let (inst, node) = (kernel.inst(id), self.nodes.len() as u32 - 1);
         let first_value = self.blocks[block.index()].values.0;
-        kernel.for_each_reg(inst.srcs, |reg| self.read(kernel, reg, block, first_value));
-        let mut replaced = kernel.regs(&inst.tied_to(0)).first().copied();
+        kernel.for_each_reg(inst.srcs, |reg| {
+            if let Some(Value { maker, bank, .. }) = self.read(kernel, reg, block, first_value) {
+                let latency = self.nodes[maker as usize].cost.until(inst, bank, mode.target);
+                self.follow(maker, latency.max(1));
+            }
+        });
+        for (_, source) in inst.ties() {
+            let tied = kernel.regs(&source).first().and_then(|&reg| self.value(reg, first_value));
+            self.replaced.extend(tied);
+        }
         kernel.for_each_reg(inst.defs, |reg| {
             self.new_value(kernel, reg, block, node);
-            replaced = replaced.or(self.lives.replaces(reg));
+            if let Some(param) = self.lives.replaces(reg) {
+                let value =
+                    self.value(param, first_value).unwrap_or_else(|| self.new_value(kernel, param, block, NONE));
+                self.replaced.push(value);
+            }
         });
         if inst.memory().is_some() || inst.op().is_none() {
             let mut memory = std::mem::take(&mut self.memory);
-            memory.add(kernel, node, id, |earlier| self.follow(earlier, false));
+            memory.add(kernel, node, id, |earlier| self.follow(earlier, 0));
             self.memory = memory;
         }
-        let (timing, changes_state) = (Timing::of(inst, mode), inst.changes_state());
-        let replaces = replaced.and_then(|reg| self.value(reg, first_value));
-        let node = &mut self.nodes[node as usize];
-        node.timing =
-            Timing { issue: node.timing.issue + timing.issue, latency: node.timing.issue + timing.latency, ..timing };
-        node.is_scalar_load = inst.unit() == Some(Unit::Smem);
-        node.has_effect |= if inst.memory().is_some() { inst.has_effect() } else { changes_state };
-        node.replaces = replaces.unwrap_or(node.replaces);
-        // Fences and barriers stop only memory accesses.
-        uses_fixed_registers(inst) || changes_state && !matches!(inst.kind, Kind::Fence(_) | Kind::Barrier)
+        let (node, class) = (&mut self.nodes[node as usize], Class::of(inst, mode.target));
+        let is_first = id == kernel[block].insts[node.insts.0 as usize];
+        node.class = if is_first || node.class == class { class } else { Class::Other };
+        node.cost = node.cost.then(Cost::of(kernel, inst, mode));
+        node.has_effect |= inst.has_effect();
     }
 
-    /// Notes that the last node reads `reg`.
-    #[inline(never)]
-    fn read(&mut self, kernel: &Kernel, reg: Reg, block: Block, first_value: u32) {
+    /// Notes that the last node reads `reg`. Returns its value, if that is news and an earlier node makes it.
+    #[inline]
+    fn read(&mut self, kernel: &Kernel, reg: Reg, block: Block, first_value: u32) -> Option<Value> {
         if reg == Reg::UNDEF {
-            return;
+            return None;
         }
         let node = self.nodes.len() as u32 - 1;
         let index = self.value(reg, first_value).unwrap_or_else(|| self.new_value(kernel, reg, block, NONE));
         let value = &mut self.values[index as usize];
-        if value.last_reader != node && value.maker != node {
-            (value.readers, value.reader_sum, value.last_reader) = (value.readers + 1, value.reader_sum ^ node, node);
-            self.reads.push(index);
-            let maker = value.maker;
-            if maker != NONE {
-                self.follow(maker, true);
-            }
+        if value.last_reader == node || value.maker == node {
+            return None;
         }
+        (value.readers, value.reader_sum, value.last_reader) = (value.readers + 1, value.reader_sum ^ node, node);
+        self.reads.push(index);
+        if value.maker == NONE {
+            self.nodes[node as usize].reads_prefetched |= self.lives.is_prefetched(reg, block);
+            return None;
+        }
+        Some(*value)
     }
 
     /// The value of `reg` in the block whose values start at `first_value`.
@@ -242,19 +281,20 @@ impl Graph {
         let (readers, reader_sum) = if self.lives.outlives(reg, block) { (1, NONE) } else { (0, 0) };
         let index = self.values.len() as u32;
         self.value_of[reg.index()] = index;
-        self.values.push(Value { bank: counted_bank(kernel, reg), maker, readers, reader_sum, last_reader: NONE });
+        self.values.push(Value { bank: kernel.bank(reg), maker, readers, reader_sum, last_reader: NONE });
         index
     }
 
     /// Makes the last node follow `earlier`.
-    fn follow(&mut self, earlier: u32, is_data: bool) {
+    fn follow(&mut self, earlier: u32, latency: u16) {
         let last = self.nodes.len() - 1;
         let known = self.last_edge[earlier as usize];
         if (self.nodes[last].before.0..NONE).contains(&known) {
-            self.before[known as usize].is_data |= is_data;
+            let edge = &mut self.before[known as usize];
+            edge.latency = edge.latency.max(latency);
         } else if earlier as usize != last {
             self.last_edge[earlier as usize] = self.before.len() as u32;
-            self.before.push(Edge { node: earlier, is_data });
+            self.before.push(Edge { node: earlier, latency });
             self.nodes[earlier as usize].after.1 += 1;
         }
     }
@@ -290,9 +330,4 @@ fn glued(kernel: &Kernel, insts: &[InstId], branch_tests_scc: bool) -> (usize, b
         }
     }
     if branch_tests_scc { (insts.len(), true) } else { (length, false) }
-}
-
-fn uses_fixed_registers(inst: InstRef) -> bool {
-    let is_fixed = |def: &Operand| matches!(def, Operand::Fixed(fixed) if !matches!(fixed, isa::Operand::Null));
-    inst.defs.iter().any(is_fixed) || inst.srcs.iter().any(|source| matches!(source, Operand::WaveTemp(_)))
 }
