@@ -6,7 +6,7 @@
 pub mod analysis;
 pub mod dot;
 mod edit;
-mod expand;
+pub mod expand;
 pub mod rewrite;
 mod rules;
 pub mod shape;

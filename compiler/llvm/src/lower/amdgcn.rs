@@ -1,6 +1,6 @@
 //! The `llvm.amdgcn.*` intrinsics for ids, synchronisation, floats and images.
 
-use amdc_ir::{Dim, Fence, Flags, FloatCond, Op, Ordering, Result, Scope, Space, Sync, Type, Value, Values};
+use amdc_ir::{Counter, Dim, Fence, Flags, Op, Ordering, Result, Scope, Space, Sync, Type, Value, Values, Wait};
 
 use super::{Builder, Call, Operand, Rounding};
 use crate::types::Ty;
@@ -12,6 +12,9 @@ impl Builder {
     pub(super) fn amdgcn(&mut self, call: Call, values: &[Value]) -> Result<Option<Value>> {
         if call.name.starts_with(b"mfma.") || call.name.starts_with(b"wmma.") {
             return self.matrix_intrinsic(call);
+        }
+        if call.name.ends_with(b".lds") {
+            return Ok(self.load_to_lds(call));
         }
         if call.args.iter().any(|arg| arg.ty.single().is_none()) {
             if let (b"readfirstlane", &[a]) = (call.name, call.args) {
@@ -25,6 +28,7 @@ impl Builder {
             .or_else(|| self.hardware_math(call, values))
             .or_else(|| self.wave_intrinsic(call, values).inspect(|_| self.sees_waves = true))
             .or_else(|| self.bit_intrinsic(call, values))
+            .or_else(|| self.load_transposed(call))
             .or_else(|| self.image_intrinsic(call, values));
         match (call.name, values) {
             _ if plain.is_some() => Ok(plain),
@@ -42,6 +46,7 @@ impl Builder {
     fn launch_intrinsic(&mut self, call: Call, values: &[Value]) -> Option<Value> {
         let constant = Type::ptr(Space::Constant);
         let is = |value, bits| self.function.as_const(value) == Some(self.ty(value).lane_mask() & bits);
+        let wait = |counter, count| Some(Op::Wait(Wait { counter, count: self.function.as_const(count)? as u16 }));
         let (op, ty, args): (_, _, &[Value]) = match (call.name, values) {
             (b"workitem.id.x", []) => (Op::LocalId(Dim::X), Type::I32, &[]),
             (b"workitem.id.y", []) => (Op::LocalId(Dim::Y), Type::I32, &[]),
@@ -56,12 +61,14 @@ impl Builder {
             // Barrier -1 is the workgroup's. Whoever has come to the wait has given the signal.
             (b"s.barrier.signal", &[id]) if is(id, u64::MAX) => return Some(id),
             (b"s.barrier.wait", &[id]) if is(id, u64::MAX) => (Op::Barrier, Type::VOID, &[]),
-            (b"s.waitcnt" | b"s.wait.loadcnt" | b"s.wait.storecnt" | b"s.wait.dscnt" | b"s.wait.kmcnt", [_]) => {
-                return Some(self.fence(Scope::Agent));
-            }
-            (b"sched.barrier", &[mask]) => {
-                (Op::SchedulingBarrier(self.function.as_const(mask)? as u16), Type::VOID, &[])
-            }
+            (b"s.waitcnt", &[count]) => (wait(Counter::Packed, count)?, Type::VOID, &[]),
+            (b"s.wait.loadcnt", &[count]) => (wait(Counter::Loads, count)?, Type::VOID, &[]),
+            (b"s.wait.storecnt", &[count]) => (wait(Counter::Stores, count)?, Type::VOID, &[]),
+            (b"s.wait.dscnt", &[count]) => (wait(Counter::Lds, count)?, Type::VOID, &[]),
+            (b"s.wait.kmcnt", &[count]) => (wait(Counter::Scalar, count)?, Type::VOID, &[]),
+            (b"wait.asyncmark", &[count]) => (wait(Counter::Marks, count)?, Type::VOID, &[]),
+            (b"asyncmark", []) => (Op::AsyncMark, Type::VOID, &[]),
+            (b"s.setprio", &[level]) => (Op::SetPriority(self.function.as_const(level)? as u8 & 3), Type::VOID, &[]),
             (b"s.sleep", &[time]) => (Op::Sleep(self.function.as_const(time)? as u8 & 127), Type::VOID, &[]),
             (b"s.memtime" | b"s.memrealtime", []) => (Op::Clock, Type::I64, &[]),
             (b"s.sendmsg.rtn", &[message]) if is(message, GET_REALTIME) => {
@@ -110,22 +117,6 @@ impl Builder {
             (b"cvt.pkrtz", &[a, b]) => {
                 let halves = [a, b].map(|number| self.rounded(Rounding::TowardsZero, number, Type::F16));
                 return Some(self.vector(&halves));
-            }
-            (b"fdot2", &[a, b, sum, clamp]) if ty == Type::F16.with_lanes(2) && self.ty(b) == ty => {
-                let wide = Ty::Plain(ty.with_lane(Type::F32));
-                let [a, b] = [a, b].map(|pair| Operand { value: self.at_least_f32(pair), ty: wide });
-                let pairs = self.lanes(a).into_iter().zip(self.lanes(b));
-                let sum = pairs.fold(sum, |sum, (a, b)| self.op(Op::Fma, Type::F32, &[a, b, sum]));
-                if self.function.as_const(clamp)? == 0 {
-                    return Some(sum);
-                }
-                let raised = self.binary(Op::Fmax, sum, 0.0);
-                let clamped = self.binary(Op::Fmin, raised, 1.0);
-                if !self.origin.clamp_keeps_nan {
-                    return Some(clamped);
-                }
-                let is_nan = self.fcmp(FloatCond::Uno, sum, sum);
-                return Some(self.select(is_nan, sum, clamped));
             }
             _ => return None,
         };

@@ -1,7 +1,8 @@
 //! The `llvm.amdgcn.*` intrinsics on bit fields, bytes and short products.
 
-use amdc_ir::{IntCond, Op, Type, Value};
+use amdc_ir::{Dot, Element, FloatCond, IntCond, Op, Type, Value};
 
+use super::matrix::fp8_pair;
 use super::{Builder, Call, low_mask};
 
 impl Builder {
@@ -15,7 +16,11 @@ impl Builder {
                 let bits = self.shift(Op::Shl, bytes, 3);
                 self.op(Op::Fshr, Type::I32, &[high, low, bits])
             }
-            (b"perm", &[high, low, selectors]) => self.permute_bytes(high, low, selectors),
+            (b"perm", [_, _, _]) => self.op(Op::PermuteBytes, Type::I32, values),
+            (b"fdot2" | b"fdot2c", &[a, b, sum, clamp]) => self.float_dot(call, [a, b, sum], Some(clamp))?,
+            (name, &[a, b, sum]) if name == b"fdot2" || name.starts_with(b"dot4.") => {
+                self.float_dot(call, [a, b, sum], None)?
+            }
             // The signed ones end in `.i24`, which reads as a type suffix.
             (b"mul" | b"mulhi" | b"mul.u24" | b"mulhi.u24", &[a, b]) => {
                 let (signed, ty) = (!call.name.ends_with(b"u24"), call.result.single()?);
@@ -32,11 +37,11 @@ impl Builder {
             }
             ([sign @ (b's' | b'u'), b'd', b'o', b't', count @ (b'2' | b'4' | b'8')], &[a, b, sum, clamp]) => {
                 let signed = *sign == b's';
-                self.dot((count - b'0').into(), [(signed, a), (signed, b)], (signed, sum), signedness(self, clamp)?)
+                self.dot(count - b'0', [(signed, a), (signed, b)], (signed, sum), signedness(self, clamp)?)
             }
             (b"sudot4" | b"sudot8", &[a_signed, a, b_signed, b, sum, clamp]) => {
                 let factors = [(signedness(self, a_signed)?, a), (signedness(self, b_signed)?, b)];
-                self.dot((call.name[5] - b'0').into(), factors, (true, sum), signedness(self, clamp)?)
+                self.dot(call.name[5] - b'0', factors, (true, sum), signedness(self, clamp)?)
             }
             (b"sad.u8" | b"sad.hi.u8" | b"msad.u8" | b"sad.u16", &[a, b, sum]) => {
                 let bits = if call.name == b"sad.u16" { 16 } else { 8 };
@@ -97,53 +102,44 @@ impl Builder {
         self.select(empty, zero, field)
     }
 
-    /// Selectors 0 to 7 name a byte, 8 to 11 the sign of an odd byte, 12 gives 0, and the rest give 255.
-    fn permute_bytes(&mut self, high: Value, low: Value, selectors: Value) -> Value {
-        let mut result = self.int(Type::I32, 0);
-        for offset in [0, 8, 16, 24] {
-            let selector = self.field(false, selectors, offset, 8);
-            let byte = match self.function.as_const(selector) {
-                Some(index @ ..8) => self.field(false, if index < 4 { low } else { high }, index as u32 % 4 * 8, 8),
-                _ => self.selected_byte(high, low, selector),
-            };
-            let placed = self.shift(Op::Shl, byte, offset);
-            result = self.binary(Op::Or, result, placed);
+    /// The dot product of two words of `count` fields, plus a sum. Each word comes with whether it is signed.
+    fn dot(&mut self, count: u8, factors: [(bool, Value); 2], (signed, sum): (bool, Value), clamp: bool) -> Value {
+        let [a, b] = factors.map(|(signed, _)| match (count, signed) {
+            (2, true) => Element::I16,
+            (2, false) => Element::U16,
+            (4, true) => Element::I8,
+            (4, false) => Element::U8,
+            (_, true) => Element::I4,
+            (_, false) => Element::U4,
+        });
+        let (dot, [x, y]) = (Dot { a, b, clamp }, factors.map(|(_, word)| word));
+        if !(clamp && signed && a.is_unsigned() && b.is_unsigned()) {
+            return self.op(Op::DotAdd(dot), Type::I32, &[x, y, sum]);
         }
-        result
+        let zero = self.int(Type::I32, 0);
+        let products = self.op(Op::DotAdd(dot), Type::I32, &[x, y, zero]);
+        self.binary(Op::SaddSat, sum, products)
     }
 
-    fn selected_byte(&mut self, high: Value, low: Value, selector: Value) -> Value {
-        let is_byte = self.icmp(IntCond::Ult, selector, 8);
-        let doubled = self.shift(Op::Shl, selector, 1);
-        let odd = self.binary(Op::Or, doubled, 1);
-        let index = self.select(is_byte, selector, odd);
-        let half = self.binary(Op::And, index, 4);
-        let in_low = self.icmp(IntCond::Eq, half, 0);
-        let (word, offset) = (self.select(in_low, low, high), self.shift(Op::Shl, index, 3));
-        let byte = self.binary(Op::Ushr, word, offset);
-        let sign = self.field(true, byte, 7, 1);
-        let chosen = self.select(is_byte, byte, sign);
-        let (zero, ones) = (self.icmp(IntCond::Eq, selector, 12), self.icmp(IntCond::Ugt, selector, 12));
-        let chosen = self.select(zero, 0, chosen);
-        let chosen = self.select(ones, 255, chosen);
-        self.binary(Op::And, chosen, 255)
-    }
-
-    /// The dot product of two words of `count` fields, plus a sum. Each comes with whether it is signed.
-    fn dot(&mut self, count: u32, factors: [(bool, Value); 2], (signed, sum): (bool, Value), clamp: bool) -> Value {
-        let (bits, ty) = (32 / count, if clamp { Type::I64 } else { Type::I32 });
-        let factors = factors.map(|(signed, word)| (signed, self.convert(Op::Bitcast, word, Type::I32)));
-        let mut sum = self.resize(if signed { Op::Sext } else { Op::Zext }, sum, ty);
-        for index in 0..count {
-            let fields = factors.map(|(signed, word)| self.field(signed, word, index * bits, bits));
-            let [a, b] = fields.map(|field| self.resize(Op::Sext, field, ty));
-            let product = self.binary(Op::Imul, a, b);
-            sum = self.binary(Op::Iadd, sum, product);
+    /// `fdot2*` and `dot4.f32.*`.
+    fn float_dot(&mut self, call: Call, [x, y, sum]: [Value; 3], clamp: Option<Value>) -> Option<Value> {
+        let [a, b] = match call.name.strip_prefix(b"dot4.f32") {
+            Some(names) => fp8_pair(str::from_utf8(names).ok()?, "")?,
+            None => [if self.ty(x).lane() == Type::F16 { Element::F16 } else { Element::Bf16 }; 2],
+        };
+        // `bfloat` may be spelled `i16`.
+        let ty = self.ty(sum);
+        let sum = if ty == Type::I16 { self.op(Op::Bitcast, Type::BF16, &[sum]) } else { sum };
+        let sum = self.op(Op::DotAdd(Dot { a, b, clamp: false }), self.ty(sum), &[x, y, sum]);
+        if clamp.map_or(Some(0), |clamp| self.function.as_const(clamp))? == 0 {
+            return Some(self.convert(Op::Bitcast, sum, ty));
         }
-        if clamp {
-            sum = self.binary(Op::Smin, sum, low_mask(32 - u32::from(signed)));
-            sum = self.binary(Op::Smax, sum, i32::MIN as u64);
+        let raised = self.binary(Op::Fmax, sum, 0.0);
+        let clamped = self.binary(Op::Fmin, raised, 1.0);
+        if !self.origin.clamp_keeps_nan {
+            return Some(clamped);
         }
-        self.resize(Op::Zext, sum, Type::I32)
+        let is_nan = self.fcmp(FloatCond::Uno, sum, sum);
+        Some(self.select(is_nan, sum, clamped))
     }
 }

@@ -3,7 +3,7 @@
 //! A *buffer pointer* is a bundle of an `i32` offset and a descriptor, and for an intrinsic a uniform offset as well. Loads,
 //! stores and atomics take one wherever they take a pointer.
 
-use amdc_ir::{Access, Combine, Op, Ordering, Result, Scope, Space, Sync, Type, Value, Values};
+use amdc_ir::{Access, Combine, LdsCopy, Op, Ordering, Result, Scope, Space, Sync, Type, Value, Values};
 
 use super::{Builder, Call, Family, Operand, Region, Update};
 use crate::types::Ty;
@@ -125,6 +125,45 @@ impl Builder {
             },
             _ => None,
         })
+    }
+
+    /// Each intrinsic that loads straight into LDS.
+    pub(super) fn load_to_lds(&mut self, call: Call) -> Option<Value> {
+        let name = str::from_utf8(call.name).ok()?;
+        let (plain, is_async) = (name.replace(".async", ""), name.contains(".async"));
+        let &[from, to, bytes, ref offsets @ .., immediate, policy] = call.args else { return None };
+        let [bytes, immediate, policy] = [bytes, immediate, policy].map(|number| self.function.as_const(number.value));
+        let (bytes, policy) =
+            (u8::try_from(bytes?).ok()?, policy.filter(|bits| bits & !(POLICY_BITS | VOLATILE) == 0)?);
+        let ((coherent, nontemporal), volatile) = (cache_policy(self.origin.family, policy), policy & VOLATILE != 0);
+        let copy =
+            LdsCopy { bytes, is_async, access: Access { volatile, coherent, nontemporal, ..Access::aligned(1) } };
+        let distance = Type::I32.signed(immediate?) as u64;
+        let moved =
+            |builder: &mut Builder, op, start| if distance == 0 { start } else { builder.binary(op, start, distance) };
+        let offset_by = |builder: &mut Builder, pointer: Operand| {
+            let ty = pointer.ty.single().filter(|ty| ty.space().is_some())?;
+            let bytes = builder.int(ty.as_int(), distance);
+            Some(builder.binary(Op::PtrAdd, pointer.value, bytes))
+        };
+        let to = offset_by(self, to)?;
+        self.sees_waves = true;
+        let [buffer, offset, uniform] = match (&plain[..], offsets) {
+            ("raw.buffer.load.lds" | "raw.ptr.buffer.load.lds", [offset, uniform]) if from.ty.single().is_some() => {
+                [self.convert(Op::Bitcast, from.value, Type::BUFFER), offset.value, uniform.value]
+            }
+            ("load.to.lds", []) if self.types.is_buffer_pointer(from.ty) => {
+                let parts = self.parts(from.value);
+                [parts[1], parts[0], self.int(Type::I32, 0)]
+            }
+            ("load.to.lds" | "global.load.lds", []) => {
+                let from = offset_by(self, from)?;
+                return Some(self.op(Op::LoadToLds(copy), Type::VOID, &[from, to]));
+            }
+            _ => return None,
+        };
+        let offset = moved(self, Op::Iadd, offset);
+        Some(self.op(Op::BufferLoadToLds(copy), Type::VOID, &[buffer, offset, uniform, to]))
     }
 
     fn make_buffer(&mut self, base: Value, stride: Operand, bytes: Operand, word: Value) -> Value {

@@ -70,6 +70,21 @@ impl Builder {
         Ok(Some(self.vector(&lanes)))
     }
 
+    pub(super) fn load_transposed(&mut self, call: Call) -> Option<Value> {
+        let (&[pointer], Some(ty)) = (call.args, call.result.single()) else { return None };
+        let bits = match (call.name, ty.bits()) {
+            (b"ds.read.tr4", 64) => 4,
+            (b"ds.read.tr8", 64) => 8,
+            (b"ds.read.tr16", 64) => 16,
+            // Smaller results are those of waves of 64.
+            (b"global.load.tr", 64) if ty.lane_bits() == 32 => 8,
+            (b"global.load.tr", 128) => 16,
+            _ => return None,
+        };
+        self.sees_waves = true;
+        Some(self.op(Op::LoadTransposed(bits), ty, &[pointer.value]))
+    }
+
     /// The first `bits` of an operand as one value. Its lanes go in pairs if it has too many.
     fn packed(&mut self, operand: Operand, bits: u32) -> Value {
         if operand.ty.single().is_some_and(|ty| ty.bits() == bits) {

@@ -54,17 +54,6 @@ impl Builder {
         }
         Ok(new)
     }
-
-    /// Whether conversions to small floats saturate. A function asks when it runs, since any kernel may call it.
-    pub(super) fn saturates(&mut self) -> Value {
-        match &self.function.kernel {
-            Some(kernel) => self.int(Type::BOOL, (kernel.options.saturate_f16 == Some(true)).into()),
-            None => {
-                let bit = self.op(Op::HardwareRegister((MODE | u64::from(FP16_OVFL) << 6) as u16), Type::I32, &[]);
-                self.resize(Op::Zext, bit, Type::BOOL)
-            }
-        }
-    }
 }
 
 /// Whether an instruction may give another result in another mode.

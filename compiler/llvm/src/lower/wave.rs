@@ -1,6 +1,6 @@
-//! The `llvm.amdgcn.*` intrinsics that work across a wave. Each fixed pattern of lanes becomes a `shuffle`.
+//! The `llvm.amdgcn.*` intrinsics that work across a wave. Most fixed patterns of lanes become a `shuffle`.
 
-use amdc_ir::{Combine, Flags, IntCond, Op, Scope, Type, Value};
+use amdc_ir::{Combine, Dpp, Flags, IntCond, Op, Scope, Type, Value};
 
 use super::{Builder, Call, Operand};
 use crate::types::Ty;
@@ -64,14 +64,8 @@ impl Builder {
                 let lane = self.swizzled_lane(known(self, pattern)?)?;
                 self.binary(Op::Shuffle, a, lane)
             }
-            (b"update.dpp", &[old, a, control, rows, banks, zero]) => {
-                let [control, rows, banks, zero] = [control, rows, banks, zero].map(|value| known(self, value));
-                self.dpp(old, a, control?, [rows?, banks?], zero? != 0)?
-            }
-            (b"mov.dpp", &[a, control, rows, banks, zero]) => {
-                let [control, rows, banks, zero] = [control, rows, banks, zero].map(|value| known(self, value));
-                self.dpp(a, a, control?, [rows?, banks?], zero? != 0)?
-            }
+            (b"update.dpp", &[old, a, control, rows, banks, zero]) => self.dpp(old, a, [control, rows, banks, zero])?,
+            (b"mov.dpp", &[a, control, rows, banks, zero]) => self.dpp(a, a, [control, rows, banks, zero])?,
             (b"permlane64", &[a]) => {
                 let own = self.lane_id();
                 let lane = self.binary(Op::Xor, own, 32);
@@ -86,6 +80,15 @@ impl Builder {
                 let row = self.binary(Op::Xor, own, if call.name == b"permlanex16.var" { 16 } else { 0 });
                 let lane = self.lane_with(row, 15, entry);
                 self.permuted(old, a, lane, inactive, zero)?
+            }
+            (b"permlane16.swap" | b"permlane32.swap", &[a, b, inactive, zero])
+                if [inactive, zero].map(|flag| known(self, flag)) == [Some(0); 2]
+                    && [a, b].map(|word| self.ty(word)) == [Type::I32; 2] =>
+            {
+                let pair = self.vector(&[a, b]);
+                let value = self.unary(Op::SwapRows(if call.name == b"permlane16.swap" { 16 } else { 32 }), pair);
+                let results = self.lanes(Operand { value, ty: Ty::Plain(self.ty(pair)) });
+                self.bundle(&results)
             }
             // The upper rows of the first operand change places with the lower rows of the second.
             (b"permlane16.swap" | b"permlane32.swap", &[a, b, inactive, zero]) => {
@@ -117,7 +120,8 @@ impl Builder {
 
     /// `a` as `lane` has it. The last two operands are a `permlane`'s, and say what an inactive lane gives.
     fn permuted(&mut self, old: Value, a: Value, lane: Value, fetches_inactive: Value, zero: Value) -> Option<Value> {
-        if self.function.as_const(fetches_inactive)? != 0 {
+        let has_no_fallback = self.function[old].op == Op::Undef && self.function.as_const(zero)? == 0;
+        if self.function.as_const(fetches_inactive)? != 0 || has_no_fallback {
             return Some(self.binary(Op::Shuffle, a, lane));
         }
         let fallback = if self.function.as_const(zero)? == 0 { old } else { self.int(self.ty(old), 0) };
@@ -241,52 +245,24 @@ impl Builder {
         self.select(present, fetched, fallback)
     }
 
-    fn dpp(&mut self, old: Value, a: Value, control: u64, [rows, banks]: [u64; 2], zero: bool) -> Option<Value> {
-        let own = self.lane_id();
-        let (lane, bounds) = self.dpp_lane(own, control)?;
-        let fallback = if zero { self.int(self.ty(old), 0) } else { old };
-        let mut result = self.shuffle_or(a, lane, fallback);
-        if bounds != 0 {
-            let moved = self.binary(Op::Xor, own, lane);
-            let crossed = self.binary(Op::And, moved, bounds);
-            let outside = self.icmp(IntCond::Ne, crossed, 0);
-            result = self.select(outside, fallback, result);
-        }
-        let enabled = |lane: &u64| rows >> (lane / 16) & banks >> (lane / 4 % 4) & 1 == 1;
-        let written = (0..64).filter(enabled).fold(0, |mask, lane| mask | 1 << lane);
-        if written != u64::MAX {
-            let written = self.int(Type::I64, written);
-            let here = self.bit_of(written, own);
-            result = self.select(here, result, old);
-        }
-        Some(result)
-    }
-
-    /// The lane that a DPP control reads, and the bits in which its number must agree with this lane's.
-    fn dpp_lane(&mut self, own: Value, control: u64) -> Option<(Value, u64)> {
-        let (count, row, wave) = (control & 15, !15, !63);
-        Some(match control {
-            ..=0xff => (self.quad_lane(own, control), 0),
-            0x101..=0x10f => (self.binary(Op::Iadd, own, count), row),
-            0x111..=0x11f => (self.binary(Op::Isub, own, count), row),
-            0x121..=0x12f => {
-                let rotated = self.binary(Op::Isub, own, count);
-                (self.lane_with(own, 15, rotated), 0)
-            }
-            0x130 | 0x134 => (self.binary(Op::Iadd, own, 1), if count == 0 { wave } else { 0 }),
-            0x138 | 0x13c => (self.binary(Op::Isub, own, 1), if count == 8 { wave } else { 0 }),
-            0x140 => (self.binary(Op::Xor, own, 15), 0),
-            0x141 => (self.binary(Op::Xor, own, 7), 0),
-            0x142 | 0x143 => {
-                let start = self.binary(Op::And, own, if control == 0x142 { row } else { !31 });
-                (self.binary(Op::Isub, start, 1), wave)
-            }
-            0x150..0x160 => {
-                let shared = self.int(Type::I32, count);
-                (self.lane_with(own, 15, shared), 0)
-            }
-            0x160..0x170 => (self.binary(Op::Xor, own, count), 0),
-            _ => return None,
-        })
+    /// `dpp` on each dword. `numbers` are its pattern, its two masks and `bound_ctrl`.
+    fn dpp(&mut self, old: Value, a: Value, numbers: [Value; 4]) -> Option<Value> {
+        let [control, rows, banks, zero] = numbers.map(|number| self.function.as_const(number));
+        let (control, rows, banks) = (control?.try_into().ok()?, rows? as u8 & 15, banks? as u8 & 15);
+        let (dpp, ty) =
+            (Some(Dpp { control, rows, banks, zero: zero? != 0 }).filter(|dpp| dpp.is_valid())?, self.ty(a));
+        let carrier = match ty.bits() {
+            32 => return Some(self.op(Op::Dpp(dpp), ty, &[old, a])),
+            8 | 16 => Type::int(ty.bits())?,
+            bits => Some(Type::I32.with_lanes(bits / 32)).filter(|words| words.is_valid() && words.bits() == bits)?,
+        };
+        let both =
+            [old, a].map(|value| Operand { value: self.convert(Op::Bitcast, value, carrier), ty: Ty::Plain(carrier) });
+        let moved = self.per_lane(Ty::Plain(carrier), &both, |builder, parts| {
+            let words = [0, 1].map(|at| builder.resize(Op::Zext, parts[at].value, Type::I32));
+            let word = builder.op(Op::Dpp(dpp), Type::I32, &words);
+            Ok(builder.resize(Op::Zext, word, carrier))
+        });
+        Some(self.convert(Op::Bitcast, moved.ok()?, ty))
     }
 }

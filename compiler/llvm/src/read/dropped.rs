@@ -70,7 +70,7 @@ pub(super) fn is_hint(name: &[u8]) -> bool {
             b"lifetime.start" | b"lifetime.end" | b"invariant.start" | b"invariant.end" | b"assume" | b"donothing"
             | b"experimental.noalias.scope.decl" | b"sideeffect" | b"fake.use" | b"var.annotation" | b"pseudoprobe"
             | b"codeview.annotation" | b"prefetch" | b"amdgcn.s.prefetch.data" | b"amdgcn.s.buffer.prefetch.data"
-            | b"amdgcn.sched.group.barrier" | b"amdgcn.iglp.opt" | b"amdgcn.s.setprio"
+            | b"amdgcn.sched.group.barrier" | b"amdgcn.iglp.opt"
             | b"amdgcn.s.nop" | b"amdgcn.s.incperflevel" | b"amdgcn.s.decperflevel" | b"amdgcn.s.ttracedata"
             | b"amdgcn.s.ttracedata.imm" | b"amdgcn.unreachable"
             // A breakpoint, which does nothing unless a debugger is attached.

@@ -11,7 +11,7 @@ pub(super) const CONVERGENCE_TOKENS: &str =
 const HOST_CALLS: &str = "`printf`, `assert`, `malloc` and other calls from a kernel to the host";
 
 /// How the names of intrinsics start, and what a source language calls the things that libraries make of them.
-const FEATURES: [(&[&str], &str); 11] = [
+const FEATURES: [(&[&str], &str); 10] = [
     (&["amdgcn.swmmac", "amdgcn.smfmac"], "sparse matrix instructions"),
     (&["amdgcn.wmma.scale", "amdgcn.mfma.scale"], "scaled matrix instructions"),
     (&["amdgcn.s.sendmsg"], HOST_CALLS),
@@ -20,15 +20,6 @@ const FEATURES: [(&[&str], &str); 11] = [
     (&["amdgcn.ds.gws"], "barriers across a whole grid, as in cooperative groups,"),
     (&["amdgcn.queue.ptr", "amdgcn.dispatch.id"], "uses of the launch's queue, as by `enqueue_kernel`,"),
     (&["amdgcn.struct."], "buffers with an index and a stride"),
-    (
-        &[
-            "amdgcn.global.load.lds",
-            "amdgcn.load.to.lds",
-            "amdgcn.raw.buffer.load.lds",
-            "amdgcn.raw.ptr.buffer.load.lds",
-        ],
-        "loads straight into LDS",
-    ),
     (&["experimental.constrained", "set.rounding", "set.fpenv"], "rounding modes and exceptions of floats"),
     (&["va_start", "va_copy", "va_end"], "functions with a variable number of arguments"),
 ];

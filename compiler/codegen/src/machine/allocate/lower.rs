@@ -1,6 +1,6 @@
 //! The two ends of allocation that face the ABI: where the inputs arrive, and the flat kernel that finishing takes.
 
-use amdc_ir::{Error, Result};
+use amdc_ir::{Access, Counter, Error, Result, Space, Wait};
 use amdc_isa::{self as isa, Flags, Op};
 use cranelift_entity::{EntityRef, EntitySet};
 
@@ -152,14 +152,22 @@ fn lower_inst(kernel: &Kernel, inst: InstRef, mode: &Mode, out: &mut Writer) -> 
             if op.info().has(Flags::READS_VCC) {
                 srcs[3] = isa::Operand::None;
             }
+            if let Some(tied) = op.info().tied_source().filter(|&tied| srcs[tied] == isa::Operand::None) {
+                srcs[tied] = defs[0];
+            }
             let lowered = isa::Inst { op, form: inst.form, defs, srcs, mods: *inst.mods() };
             match inst.memory() {
+                Some(memory) if matches!(op.info().kind, isa::Kind::LoadToLds(_)) => {
+                    load_to_lds(lowered, memory.access, out)
+                }
                 Some(memory) => out.access(lowered, memory.access, memory.space),
                 None => out.inst(lowered),
             }
         }
         (Kind::SchedulingBarrier(_), _) => {}
         (Kind::Fence(fence), _) => out.fence(fence),
+        (Kind::AsyncMark, _) => out.async_mark(),
+        (Kind::Wait(asked), _) => wait(asked, mode.target, out),
         (Kind::Barrier, _) => out.barrier(),
         (Kind::DataAddress(offset), isa::Operand::Sgpr(sgpr, _)) => out.data_address(sgpr, offset),
         (Kind::Trap, _) => out.trap(srcs[0]),
@@ -169,6 +177,29 @@ fn lower_inst(kernel: &Kernel, inst: InstRef, mode: &Mode, out: &mut Writer) -> 
         }
     }
     Ok(())
+}
+
+fn load_to_lds(mut inst: isa::Inst, access: Access, out: &mut Writer) {
+    let place = std::mem::take(&mut inst.srcs[isa::slot::DATA]);
+    out.inst(isa::Inst::new(Op::s_mov_b32, &[isa::Operand::M0], &[place]));
+    match std::mem::take(&mut inst.mods.imm) {
+        0 => out.access(inst, access, Space::Global),
+        _ => out.async_load(inst, access),
+    }
+}
+
+fn wait(Wait { counter, count }: Wait, target: isa::Target, out: &mut Writer) {
+    // A counter never passes its limit, so a larger count waits for nothing.
+    let below = |limit: u8| u8::try_from(count).ok().filter(|&count| count < limit);
+    let (none, vector) = (isa::Wait::default(), below(isa::Wait::vector_limit(target)));
+    out.wait(match counter {
+        Counter::Marks => return out.wait_for_marks(count.into()),
+        Counter::Packed => isa::Wait::unpack(count, target),
+        Counter::Stores => isa::Wait { store: vector, ..none },
+        Counter::Lds => isa::Wait { ds: below(isa::Wait::ds_limit(target)), ..none },
+        Counter::Scalar => isa::Wait { km: below(isa::Wait::km_limit(target)), ..none },
+        _ => isa::Wait { load: vector, ..none },
+    });
 }
 
 #[cold]

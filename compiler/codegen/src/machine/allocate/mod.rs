@@ -142,7 +142,11 @@ impl Allocator {
 
 /// The registers that follow the cells: those of whole-wave code, or the one that breaks cycles of copies.
 fn above_top(kernel: &Kernel, file: File) -> u16 {
-    if file.bank == Bank::Vector { kernel.wave_temps.into() } else { 1 }
+    match file.bank {
+        Bank::Vector => kernel.wave_temps.into(),
+        Bank::Accumulator => kernel.accumulator_temps.max(1).into(),
+        Bank::Scalar => 1,
+    }
 }
 
 /// One instruction's operands do not fit the file.

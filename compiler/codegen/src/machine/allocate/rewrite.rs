@@ -223,6 +223,10 @@ impl Rewriter<'_> {
     fn replacement(&mut self, operand: Operand, gathers: Range<usize>) -> Option<Operand> {
         match operand {
             Operand::None | Operand::Fixed(_) | Operand::Slot(_) => None,
+            Operand::WaveSum { bank, first, len } => {
+                let start = (self.top + u16::from(Operand::WAVE_SUM_SLACK)) & !1;
+                (self.file.bank == bank).then(|| self.file.registers(start + u16::from(first), len.into()))
+            }
             Operand::WaveTemp(index) => {
                 (self.file.bank == Bank::Vector).then(|| self.file.registers(self.top + u16::from(index), 1))
             }

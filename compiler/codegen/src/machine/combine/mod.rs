@@ -3,12 +3,13 @@
 //! A rule only ever replaces an instruction by one with the same result, so what selection knew of each register stays
 //! true. Instructions that are left without a user are removed.
 
+mod dpp;
 mod fuse;
 mod merge;
 mod subdword;
 
 use amdc_ir::Pos;
-use amdc_isa::{Op, Target, Unit};
+use amdc_isa::{Form, Op, Target, Unit};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
@@ -40,6 +41,7 @@ pub fn combine(
         kernel,
         facts: selection.facts(),
         has_subdwords: selection.has_subdwords(),
+        has_dpp: false,
         uses,
         layout,
         target,
@@ -63,6 +65,8 @@ struct Combiner<'a> {
     kernel: &'a mut Kernel,
     facts: &'a SecondaryMap<Reg, RegFacts>,
     has_subdwords: bool,
+    /// Whether a DPP instruction has been passed in this block.
+    has_dpp: bool,
     uses: &'a mut SecondaryMap<Reg, u32>,
     layout: &'a Layout,
     target: Target,
@@ -83,6 +87,7 @@ impl Combiner<'_> {
     fn visit(&mut self, block: Block) {
         self.block = block;
         self.copies.clear();
+        self.has_dpp = false;
         let mut insts = std::mem::take(&mut self.kernel[block].insts);
         let mut accesses = 0;
         for id in insts.drain(..) {
@@ -98,6 +103,7 @@ impl Combiner<'_> {
                 Some(Unit::Smem | Unit::Ds) => accesses += 1,
                 _ => {}
             }
+            self.has_dpp |= self.kernel[id].form == Form::Dpp;
             self.done.push(id);
         }
         insts.append(&mut self.done);
@@ -106,6 +112,11 @@ impl Combiner<'_> {
 
     fn improve_vector(&mut self, id: InstId) {
         self.drop_carry(id);
+        if self.has_dpp
+            && let Some(better) = self.fold_dpp(&self.kernel.inst(id).draft())
+        {
+            return self.replace(id, better);
+        }
         let may_absorb = fuse::may_absorb(self.kernel.inst(id));
         if !self.has_subdwords && !may_absorb {
             return;
@@ -155,7 +166,11 @@ impl Combiner<'_> {
         let Operand::Reg(reg) = operand else { return None };
         let home = self.facts[reg].block;
         let is_pure = |inst: &InstRef| {
-            inst.tied_to(0).is_none() && inst.memory().is_none() && !inst.changes_state() && self.is_unused(inst.def(1))
+            inst.form != Form::Dpp
+                && inst.tied_to(0).is_none()
+                && inst.memory().is_none()
+                && !inst.changes_state()
+                && self.is_unused(inst.def(1))
         };
         self.definition(operand).filter(is_pure).filter(|_| self.layout[home].header == self.layout[self.block].header)
     }

@@ -60,7 +60,8 @@ impl Combiner<'_> {
 
     fn suits_sdwa(&self, inst: &Draft) -> bool {
         // A mask that is read, or a carry, would have to be in VCC.
-        inst.op().is_some_and(|op| op.has_form(Form::Sdwa, self.target))
+        inst.op()
+            .is_some_and(|op| op.has_form(Form::Sdwa, self.target) && !matches!(op.info().kind, isa::Kind::Convert(_)))
             && inst.srcs[2].is_none()
             && inst.old.is_none()
             && inst.mods.op_sel == 0

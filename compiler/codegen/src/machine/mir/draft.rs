@@ -105,7 +105,6 @@ impl Kernel {
     }
 
     /// Gives an operand a constraint. Results count first, and then sources.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no selected instruction names a register"))]
     pub fn constrain(&mut self, id: InstId, operand: usize, constraint: Constraint) {
         let inst = &mut self.insts[id];
         constrain(&mut self.constraints, inst, operand, constraint);

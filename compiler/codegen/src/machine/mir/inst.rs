@@ -1,6 +1,6 @@
 //! One instruction of the machine IR, as a kernel stores it and as passes see it.
 
-use amdc_ir::{Access, Fence, Pos, Space};
+use amdc_ir::{Access, Fence, Pos, Space, Wait};
 use amdc_isa::{self as isa, Flags, Form, Mods, Op, OpInfo, Unit};
 
 use super::{Constraint, Operand, Reg};
@@ -9,9 +9,15 @@ use super::{Constraint, Operand, Reg};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// A hardware instruction. `v_div_fmas_*` names the mask that it reads from VCC in source 3.
+    /// A load into LDS names its place there as its data, and is asynchronous if its `imm` is 1. A tied source may be
+    /// left out if its value does not matter.
     Op(Op),
     Fence(Fence),
     Barrier,
+    /// The program's own wait. Like a fence it keeps accesses on their sides.
+    Wait(Wait),
+    /// Closes a group of asynchronous loads into LDS.
+    AsyncMark,
     /// No instruction. Only the kinds in this mask of LLVM's `sched.barrier` are moved across it.
     SchedulingBarrier(u16),
     /// Puts the address of this byte of the module's constant data in an SGPR pair. Clobbers SCC.
@@ -139,7 +145,7 @@ impl Inst {
 pub(super) fn changes_state(kind: Kind, defs: &[Operand], srcs: &[Operand]) -> bool {
     let is_special = |def: &Operand| {
         use isa::Operand::*;
-        matches!(def, Operand::WaveTemp(_) | Operand::Fixed(Exec | ExecLo | ExecHi | M0))
+        matches!(def, Operand::WaveTemp(_) | Operand::WaveSum { .. } | Operand::Fixed(Exec | ExecLo | ExecHi | M0))
     };
     match kind {
         Kind::Op(op) => {
@@ -151,9 +157,15 @@ pub(super) fn changes_state(kind: Kind, defs: &[Operand], srcs: &[Operand]) -> b
                 || sets_mode
                 || reads_time
                 || defs.iter().any(is_special)
-                || matches!(srcs, [Operand::WaveTemp(_), ..])
+                || matches!(srcs, [Operand::WaveTemp(_) | Operand::WaveSum { .. }, ..])
         }
-        Kind::Fence(_) | Kind::Barrier | Kind::SchedulingBarrier(_) | Kind::GwsInit | Kind::Trap => true,
+        Kind::Fence(_)
+        | Kind::Barrier
+        | Kind::Wait(_)
+        | Kind::AsyncMark
+        | Kind::SchedulingBarrier(_)
+        | Kind::GwsInit
+        | Kind::Trap => true,
         Kind::DataAddress(_) | Kind::Spill | Kind::Reload | Kind::Undefined(_) => false,
     }
 }

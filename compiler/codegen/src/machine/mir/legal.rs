@@ -23,7 +23,7 @@ impl Kernel {
     pub fn is_vector(&self, operand: Operand) -> bool {
         match operand {
             Operand::Fixed(fixed) => fixed.is_vector(),
-            Operand::WaveTemp(_) => true,
+            Operand::WaveTemp(_) | Operand::WaveSum { .. } => true,
             _ => self.bank_of(operand) == Some(Bank::Vector),
         }
     }

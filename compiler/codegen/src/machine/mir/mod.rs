@@ -185,6 +185,8 @@ pub struct Kernel {
     pub preload_dwords: u32,
     /// The number of [`Operand::WaveTemp`]s.
     pub wave_temps: u8,
+    /// The AGPRs that are set aside for an [`Operand::WaveSum`].
+    pub accumulator_temps: u8,
     /// The VGPR of the first, once VGPRs are allocated.
     pub first_wave_temp: u16,
     /// Where the kernel was written.

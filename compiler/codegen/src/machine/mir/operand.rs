@@ -36,11 +36,20 @@ pub enum Operand {
     Fixed(isa::Operand),
     /// A VGPR for code that runs in all lanes, whatever EXEC was. It is not in SSA form, and nothing else may use it.
     WaveTemp(u8),
+    /// Registers of a tuple like that, for the result of a matrix instruction.
+    WaveSum {
+        bank: Bank,
+        first: u8,
+        len: u8,
+    },
     /// Within allocation: the first of the spill slots that go with the instruction's other operand.
     Slot(u32),
 }
 
 impl Operand {
+    /// A [`Operand::WaveSum`] starts up to this many registers into the whole-wave ones, to be aligned.
+    pub const WAVE_SUM_SLACK: u8 = 2;
+
     #[inline]
     pub fn is_none(self) -> bool {
         matches!(self, Operand::None)

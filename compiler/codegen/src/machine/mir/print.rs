@@ -69,6 +69,7 @@ impl Kernel {
             Operand::Reg(reg) => self.reg_text(*reg),
             Operand::Tuple(_) => format!("[{}]", self.list_text(self.regs(operand))),
             Operand::Fixed(fixed) => format!("{fixed:?}"),
+            Operand::WaveSum { first, len, .. } => format!("sum[{first}:{}]", first + len - 1),
             Operand::WaveTemp(number) => format!("wave{number}"),
             Operand::Slot(slot) => format!("slot{slot}"),
         }

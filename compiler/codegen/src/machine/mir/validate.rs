@@ -130,7 +130,7 @@ impl Validator<'_> {
         }
         let Some(info) = inst.info() else { return Ok(()) };
         if let Some(tied) = info.tied_source().filter(|_| kernel.bank_of(inst.def(0)).is_some()) {
-            require(inst.tied_to(0) == inst.src(tied), "the tied source has no tie")?;
+            require(inst.src(tied).is_none() || inst.tied_to(0) == inst.src(tied), "the tied source has no tie")?;
         }
         let is_scalar = matches!(info.unit(), Unit::Salu | Unit::Smem | Unit::Control);
         for (&def, &ty) in inst.defs.iter().zip(&info.defs) {
@@ -139,8 +139,10 @@ impl Validator<'_> {
         }
         for (slot, (&source, &ty)) in inst.encoded_srcs().iter().zip(&info.srcs).enumerate() {
             let ty = if slot == 3 && info.has(Flags::READS_VCC) { Type::Mask } else { ty };
+            let is_lds_place = matches!(info.kind, amdc_isa::Kind::LoadToLds(_)) && slot == amdc_isa::slot::DATA;
+            let ty = if is_lds_place { Type::B32 } else { ty };
             let bank = match info.unit() {
-                _ if is_scalar || ty == Type::Mask => Some(Bank::Scalar),
+                _ if is_scalar || is_lds_place || ty == Type::Mask => Some(Bank::Scalar),
                 Unit::Vmem if slot >= amdc_isa::slot::BASE => Some(Bank::Scalar),
                 Unit::Vmem | Unit::Ds => Some(Bank::Vector),
                 _ => (slot == 0 && info.has(Flags::VGPR_SOURCE)).then_some(Bank::Vector),

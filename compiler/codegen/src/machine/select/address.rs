@@ -42,11 +42,26 @@ impl Selector<'_> {
     /// The address `extra` bytes after the one that `args` begin with: a pointer, or a buffer and its two offsets.
     pub fn address(&mut self, format: Format, args: &[Value], extra: u32) -> Address {
         match (self.function.ty(args[0]).space(), format) {
-            (None, _) => self.buffer_address(args, extra),
+            (None, _) => self.buffer_address(args, Some(extra)),
             (_, Format::Smem) => self.scalar_address(args[0], extra),
             (_, Format::Global | Format::Flat) => self.wide_address(format, args[0], extra),
             _ => self.narrow_address(format, args[0], extra),
         }
+    }
+
+    /// Likewise with nothing in the immediate offset, in global memory or a buffer.
+    pub fn whole_address(&mut self, format: Format, args: &[Value]) -> Address {
+        if format == Format::Buffer {
+            return self.buffer_address(args, None);
+        }
+        let (vector, base) = match self.base_and_offset(args[0]) {
+            Some((scalar, vector)) => (self.e.vgprs(&[vector]), self.e.sgprs(&scalar)),
+            None => {
+                let pointer = self.pair(args[0]);
+                (self.e.vgprs(&pointer), Operand::None)
+            }
+        };
+        Address { vector, base, ..Address::default() }
     }
 
     /// Splits `offset` into what the immediate holds and the rest, so that neighbouring accesses have the same rest.
@@ -156,17 +171,18 @@ impl Selector<'_> {
         if self.e.target.has_constant_soffset() { isa::Operand::Int(0) } else { isa::Operand::Null }.into()
     }
 
-    fn buffer_address(&mut self, args: &[Value], extra: u32) -> Address {
+    /// Without `extra`, the immediate offset is 0.
+    fn buffer_address(&mut self, args: &[Value], extra: Option<u32>) -> Address {
         let (descriptor, mut checked, mut uniform) = (self.words(args[0]), self.word(args[1]), self.word(args[2]));
         if !self.e.is_scalar(uniform) {
             (checked, uniform) = (self.e.add(checked, uniform), Word::ZERO);
         }
         // The hardware's sum does not wrap, so the immediate may only take a part of one that does not either.
         let (mut base, mut constant) = self.e.split_offset(checked);
-        if !self.e.fits_unsigned(base, 31) || (constant as i32) < 0 {
+        if extra.is_none() || !self.e.fits_unsigned(base, 31) || (constant as i32) < 0 {
             (base, constant) = (checked, 0);
         }
-        let (offset, rest) = self.fit_offset(Format::Buffer, i64::from(constant) + i64::from(extra));
+        let (offset, rest) = self.fit_offset(Format::Buffer, i64::from(constant) + i64::from(extra.unwrap_or(0)));
         let base = self.e.add(base, Word::Const(rest as u32));
         Address {
             vector: if base == Word::ZERO { Operand::None } else { self.e.vgprs(&[base]) },

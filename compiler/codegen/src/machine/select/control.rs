@@ -66,7 +66,11 @@ impl Selector<'_> {
             true => !self.job.shape.waiting.is_waited_at(block),
             false => self.job.shape.classes[param] == Class::Scalar,
         };
-        if is_scalar { Bank::Scalar } else { Bank::Vector }
+        match &self.accumulators {
+            _ if is_scalar => Bank::Scalar,
+            Some(sums) if sums.contains(param) => Bank::Accumulator,
+            _ => Bank::Vector,
+        }
     }
 
     fn declare_param(&mut self, param: Value) {
@@ -108,6 +112,7 @@ impl Selector<'_> {
                 args.push(match word {
                     Word::Undef => Reg::UNDEF,
                     Word::Reg(reg) if self.e.kernel.bank(reg) == bank => reg,
+                    _ if bank == Bank::Accumulator => self.e.accumulator_with(word),
                     Word::Reg(_) if bank == Bank::Scalar => self.e.reg_in(bank, word),
                     _ => self.e.fresh_copy(bank, word),
                 });
@@ -120,7 +125,7 @@ impl Selector<'_> {
 
     fn argument_words(&mut self, arg: Value, bank: Bank) -> Words {
         if !self.function.ty(arg).is_bool() {
-            return self.words(arg);
+            return if bank == Bank::Accumulator { self.held_words(arg) } else { self.words(arg) };
         }
         let value = self.bool(arg);
         if bank == Bank::Vector {

@@ -18,6 +18,15 @@ impl Selector<'_> {
         let inst = match node.op {
             ir::Op::Fence(fence) => Draft::of_kind(Kind::Fence(fence), &[], &[]),
             ir::Op::SchedulingBarrier(mask) => Draft::of_kind(Kind::SchedulingBarrier(mask), &[], &[]),
+            ir::Op::Wait(wait) if wait.counter == ir::Counter::Packed && self.e.target.has_split_counters() => {
+                return Err(Error::new(
+                    node.pos,
+                    format!("{} has a wait for each counter, and no `s_waitcnt`", self.e.target.name()),
+                ));
+            }
+            ir::Op::Wait(wait) => Draft::of_kind(Kind::Wait(wait), &[], &[]),
+            ir::Op::AsyncMark => Draft::of_kind(Kind::AsyncMark, &[], &[]),
+            ir::Op::SetPriority(level) => with_imm(Op::s_setprio, &[], level.into()),
             ir::Op::Sleep(time) => with_imm(Op::s_sleep, &[], time.into()),
             ir::Op::Trap if self.e.target.trap_needs_queue() => {
                 let queue = [0, 4].map(|half| self.hidden_dword(Hidden::QueuePtr.offset() + half));

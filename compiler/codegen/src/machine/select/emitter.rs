@@ -108,7 +108,7 @@ impl<'a> Emitter<'a> {
 
     /// Whether the scalar unit can read it.
     pub fn is_scalar(&self, word: Word) -> bool {
-        !matches!(word, Word::Reg(reg) if self.kernel.bank(reg) == Bank::Vector)
+        !matches!(word, Word::Reg(reg) if self.kernel.bank(reg) != Bank::Scalar)
     }
 
     pub fn all_scalar(&self, words: &[Word]) -> bool {
@@ -260,7 +260,7 @@ impl<'a> Emitter<'a> {
         for (slot, &source) in sources.iter().enumerate() {
             inst.srcs[slot] = self.operand(source, info.srcs[slot]);
         }
-        if let Some(slot) = info.tied_source() {
+        if let Some(slot) = info.tied_source().filter(|&slot| slot < sources.len()) {
             inst.old = self.moved(sources[slot], if is_vector { Bank::Vector } else { Bank::Scalar });
             inst.srcs[slot] = inst.old;
         }
@@ -333,7 +333,7 @@ impl<'a> Emitter<'a> {
         })
     }
 
-    fn shared(&mut self, op: Op, sources: &[Source], compute: impl FnOnce(&mut Self) -> Operand) -> Operand {
+    pub fn shared(&mut self, op: Op, sources: &[Source], compute: impl FnOnce(&mut Self) -> Operand) -> Operand {
         let mut hasher = FxHasher::with_seed(op as usize);
         sources.iter().for_each(|source| hasher.write_u64(source.digest()));
         let (hash, now) = (hasher.finish(), self.now());

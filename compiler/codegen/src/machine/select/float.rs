@@ -104,6 +104,7 @@ impl Selector<'_> {
         let op = match node.op {
             ir::Op::Fneg | ir::Op::Fabs | ir::Op::Copysign => return Ok(self.change_sign(node)),
             _ if from.is_vector() => None,
+            ir::Op::Fconvert if node.ty == Type::BF16 => return Ok(smallvec![self.round_to_bf16([node.args[0]; 2])]),
             ir::Op::Fdiv if from.bits() >= 32 => return Ok(self.divide(node)),
             ir::Op::Fconvert | ir::Op::Uitofp | ir::Op::Sitofp | ir::Op::Fptoui | ir::Op::Fptosi => {
                 conversion(node.op, from.scalar(), node.ty.scalar())

@@ -9,6 +9,7 @@ use super::values::{Words, dwords};
 use super::word::{Word, low_mask};
 use crate::machine::mir::{Bank, Draft, Memory, Operand};
 use crate::middle::analysis::kernarg_offset;
+use crate::middle::expand::lds_load_instruction;
 use crate::middle::shape::Class;
 
 /// The scalar load of 1, 2, 3, 4, 8 or 16 dwords.
@@ -101,6 +102,39 @@ impl Selector<'_> {
             done += size;
         }
         Ok(words)
+    }
+
+    #[inline(never)]
+    pub fn load_transposed(&mut self, node: &Node, bits: u8) -> Result<Words> {
+        let space = self.function.ty(node.args[0]).space().unwrap_or(Space::Global);
+        if space == Space::Global && self.e.wave.lanes() == 64 {
+            return Err(ir::Error::new(node.pos, "a transposing load from global memory needs waves of 32"));
+        }
+        let memory = Memory { access: Access::aligned(8), space, region: self.job.regions.of(node.args[0]) };
+        let plan = Plan { node, format: self.format_for(space), memory };
+        let mut load = self.access_inst(plan, Kind::LoadTransposed(bits), 0)?;
+        load.defs[0] = self.e.kernel.new_operand(Bank::Vector, dwords(node.ty) as u32);
+        let result = self.e.push(load);
+        Ok(self.e.words_of(result))
+    }
+
+    #[inline(never)]
+    pub fn load_to_lds(&mut self, node: &Node, copy: ir::LdsCopy) -> Result<Words> {
+        let Some(op) = lds_load_instruction(node.op, self.e.target) else { return self.unsupported(node) };
+        // It reads one address space and writes another.
+        let access = Access { invariant: false, ..copy.access };
+        let memory = Memory { access, space: Space::Flat, region: Memory::ANYWHERE };
+        let (mut load, format) = (Draft { memory: Some(memory), ..Draft::new(op, &[], &[]) }, op.info().format);
+        // An immediate offset would move the place in LDS too.
+        self.whole_address(format, &node.args).fill(format, &mut load);
+        let place = self.word(node.args[node.args.len() - 1]);
+        load.srcs[slot::DATA] = match place.constant() {
+            Some(_) => self.e.operand(place.into(), amdc_isa::Type::B32),
+            None => self.e.sgprs(&[place]),
+        };
+        load.mods.imm = copy.is_async.into();
+        self.e.push(load);
+        Ok(Words::new())
     }
 
     fn store(&mut self, plan: Plan) -> Result<Words> {

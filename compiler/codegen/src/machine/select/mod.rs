@@ -15,10 +15,13 @@ mod condition;
 mod control;
 mod divide;
 mod effects;
+mod elements;
 mod emitter;
 mod float;
 mod integer;
+mod matrix;
 mod memory;
+mod moves;
 mod nulls;
 mod packed;
 mod placement;
@@ -77,6 +80,7 @@ impl Selection {
             arguments: arguments::Arguments::default(),
             placement,
             nullable: None,
+            accumulators: matrix::accumulators(job),
             job,
         };
         selector.e.reserve(job.function.values.len());
@@ -107,6 +111,8 @@ struct Selector<'a> {
     placement: placement::Placement,
     /// Found when the first cast asks.
     nullable: Option<EntitySet<Value>>,
+    /// Present if the sums of matrix products are in AGPRs.
+    accumulators: Option<EntitySet<Value>>,
 }
 
 impl Selector<'_> {
@@ -136,10 +142,15 @@ impl Selector<'_> {
             Load(_) | Store(_) | Atomic(_) | Cmpxchg(_) | BufferLoad(_) | BufferStore(_) | BufferAtomic(_)
             | BufferCmpxchg(_) => self.select_access(value, node)?,
             SpaceCast | MakeBuffer | ImageLoad | ImageStore => self.select_resource(node)?,
-            Fence(_) | Barrier | Trap | EndWave | Sleep(_) | SchedulingBarrier(_) | GwsInit | Clock
-            | HardwareRegister(_) => self.select_effect(node)?,
+            Fence(_) | Barrier | Wait(_) | AsyncMark | SetPriority(_) | Trap | EndWave | Sleep(_)
+            | SchedulingBarrier(_) | GwsInit | Clock | HardwareRegister(_) => self.select_effect(node)?,
             LocalId(_) | GroupId(_) | WaveId | KernargPtr | HiddenArgsPtr | DispatchPtr => self.select_input(node),
             LaneId | Ballot | BroadcastFirst | Broadcast | Shuffle | Reduce(_) | Scan(_) => self.select_wave(node)?,
+            Mma(product) => self.select_product(node, product)?,
+            LoadTransposed(bits) => self.load_transposed(node, bits)?,
+            LoadToLds(copy) | BufferLoadToLds(copy) => self.load_to_lds(node, copy)?,
+            DotAdd(_) | PermuteBytes | FromFp8(_) | ToFp8(_) => self.select_elements(node)?,
+            Dpp(_) | SwapRows(_) => self.select_fixed_move(node)?,
             _ => self.select_float(node)?,
         };
         self.define(value, result, first_new);

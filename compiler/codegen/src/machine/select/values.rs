@@ -91,7 +91,17 @@ impl Table {
 }
 
 impl Selector<'_> {
+    #[inline]
     pub fn words(&mut self, value: Value) -> Words {
+        let mut words = self.held_words(value);
+        if self.accumulators.is_some() {
+            words.iter_mut().for_each(|word| *word = self.e.readable(*word));
+        }
+        words
+    }
+
+    /// The words where they are, which may be in AGPRs.
+    pub fn held_words(&mut self, value: Value) -> Words {
         let node = &self.function[value];
         match self.values.entries[value].index {
             Some(index) => match self.values.words[index as usize..][..dwords(node.ty)] {
@@ -104,7 +114,7 @@ impl Selector<'_> {
 
     pub fn word(&mut self, value: Value) -> Word {
         match (self.values.entries[value].index, self.function[value].op) {
-            (Some(index), _) => self.values.words[index as usize],
+            (Some(index), _) if self.accumulators.is_none() => self.values.words[index as usize],
             (None, Op::Const(bits)) => Word::Const(bits as u32),
             _ => self.words(value)[0],
         }
@@ -112,7 +122,7 @@ impl Selector<'_> {
 
     pub fn pair(&mut self, value: Value) -> Pair {
         match (self.values.entries[value].index.map(|index| index as usize), self.function[value].op) {
-            (Some(index), _) => [self.values.words[index], self.values.words[index + 1]],
+            (Some(index), _) if self.accumulators.is_none() => [self.values.words[index], self.values.words[index + 1]],
             (None, Op::Const(bits)) => pair_of(bits),
             _ => {
                 let words = self.words(value);
@@ -162,6 +172,7 @@ impl Selector<'_> {
         if self.job.shape.classes[value] == Class::Scalar {
             for word in &mut words {
                 if !self.e.is_scalar(*word) {
+                    *word = self.e.readable(*word);
                     *word = Word::Reg(self.e.reg_in(Bank::Scalar, *word));
                 }
             }
@@ -233,25 +244,33 @@ impl Selector<'_> {
                     (self.bool(node.args[0]), self.words(node.args[1]), self.words(node.args[2]));
                 self.e.choose(condition, &yes, &no)
             }
+            Op::Vector if bits >= 32 => node.args.iter().flat_map(|&lane| self.held_words(lane)).collect(),
             Op::Vector => {
-                let lanes: SmallVec<[Word; 16]> = node.args.iter().flat_map(|&lane| self.words(lane)).collect();
-                let pack = |lanes: &[Word]| if bits < 32 { self.e.pack(lanes, bits) } else { lanes[0] };
-                lanes.chunks(32usize.div_ceil(bits as usize)).map(pack).collect()
+                let pack = |lanes: &[Value]| {
+                    self.converted_pair(lanes).unwrap_or_else(|| {
+                        let words: Words = lanes.iter().map(|&lane| self.word(lane)).collect();
+                        self.e.pack(&words, bits)
+                    })
+                };
+                node.args.chunks(32 / bits as usize).map(pack).collect()
             }
             Op::Extract => {
                 let Some(lane) = self.function.as_const(node.args[1]) else { return self.unsupported(node) };
                 let lane = lane.min((self.function.ty(node.args[0]).lanes() - 1).into()) as u32;
-                let words = self.words(node.args[0]);
+                let words = self.held_words(node.args[0]);
                 let (first, offset) = ((lane * bits / 32) as usize, lane * bits % 32);
                 match offset {
                     0 => words[first..][..dwords(node.ty)].into(),
-                    _ => smallvec![self.e.field(words[first], offset, bits, false)],
+                    _ => {
+                        let word = self.e.readable(words[first]);
+                        smallvec![self.e.field(word, offset, bits, false)]
+                    }
                 }
             }
-            Op::PerLane => self.words(node.args[0]).into_iter().map(|word| self.per_lane(word)).collect(),
+            Op::PerLane => self.held_words(node.args[0]).into_iter().map(|word| self.per_lane(word)).collect(),
             Op::Opaque => self.words(node.args[0]).into_iter().map(|word| self.opaque(word)).collect(),
             _ if node.ty.is_bool() || node.ty.is_vector() && node.op == Op::Trunc => return self.unsupported(node),
-            _ => self.words(node.args[0])[..dwords(node.ty)].into(),
+            _ => self.held_words(node.args[0])[..dwords(node.ty)].into(),
         };
         // An undefined dword reads as 0 by itself and as anything in a tuple, but the uses of a scalar must agree.
         if !node.ty.is_vector() {
@@ -268,6 +287,10 @@ impl Selector<'_> {
     }
 
     fn per_lane(&mut self, word: Word) -> Word {
-        if word.constant().is_some() { word } else { Word::Reg(self.e.reg_in(Bank::Vector, word)) }
+        if word.constant().is_some() || self.e.is_accumulator(word) {
+            word
+        } else {
+            Word::Reg(self.e.reg_in(Bank::Vector, word))
+        }
     }
 }

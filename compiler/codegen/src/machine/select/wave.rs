@@ -31,6 +31,11 @@ impl Selector<'_> {
             _ if node.ty.is_bool() => return self.unsupported(node),
             ir::Op::Reduce(combine) | ir::Op::Scan(combine) => combine,
             _ => {
+                if node.op == ir::Op::Shuffle
+                    && let Some(words) = self.fixed_shuffle(node)
+                {
+                    return Ok(words);
+                }
                 let lane = node.args.get(1).map(|&lane| self.word(lane));
                 let words = self.words(node.args[0]);
                 return Ok(words

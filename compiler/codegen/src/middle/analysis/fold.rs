@@ -10,6 +10,14 @@ pub fn evaluate(op: Op, ty: Type, from: Type, args: &[u64], mode: FloatMode) -> 
         (Op::Bitcast | Op::Freeze | Op::Zext | Op::Trunc, &[a]) => a,
         (Op::Sext, &[a]) => from.signed(a) as u64,
         (Op::Select, &[condition, a, b]) => [b, a][condition as usize & 1],
+        (Op::PermuteBytes, &[high, low, selectors]) => {
+            let byte = |selector: u64| match selector {
+                ..8 => (high << 32 | low) >> (8 * selector) & 255,
+                8..12 => 255 * ((high << 32 | low) >> (16 * (selector - 8) + 15) & 1),
+                _ => 255 * u64::from(selector > 12),
+            };
+            (0..32).step_by(8).map(|offset| byte(selectors >> offset & 255) << offset).sum()
+        }
         (Op::Icmp(cond), &[a, b]) => compare(cond, from, a, b).into(),
         (Op::Uitofp, &[a]) => encode(ty, rounded_to_odd(ty, a)),
         (Op::Sitofp, &[a]) => {

@@ -10,19 +10,23 @@
 //! - `i32` has everything but division, remainder and `fshl`; saturation only where additions can clamp. `i64` has
 //!   addition, subtraction, multiplication, logic, shifts, minimum and maximum, comparisons and bit counts. `i8` and
 //!   `i16` have those but the counts. `bool` has logic, `select` and extensions only.
-//! - `bf16` is only moved. `sqrt`, `exp2` and `log2` are gone, and `fdiv` is the correctly rounded one on `f32` or `f64`.
+//! - `bf16` is only moved, or made by one instruction. `sqrt`, `exp2` and `log2` are gone, and `fdiv` is the correctly rounded one on `f32` or `f64`.
 //!   `fconvert` goes one step. `i32` converts to and from `f32` and `f64`, and `i16` to and from `f16`.
 //! - Of the launch's numbers, only `local_id`, `group_id` and `lane_id` remain, and `wave_id` where a register holds
 //!   it; the others are loads or constants.
 //! - Every atomic exists in hardware and is right on its memory; none is private, and no update has less than 32 bits.
 //! - `reduce` and `scan` have 32-bit types, and no lane move has a `bool`.
+//! - Dot products, conversions of 8-bit floats, fixed moves between lanes and loads into LDS exist in hardware. Matrix
+//!   products and transposing loads have operands of any size, and are not expanded.
 
 mod atomic;
 mod convert;
 mod divide;
+mod elements;
 mod flat_atomic;
 mod float;
 mod integer;
+mod moves;
 mod wave;
 
 use amdc_ir::{Combine, Denormals, Flags, Function, IntCond, Node, Op, Type, Value, Values};
@@ -35,7 +39,9 @@ use integer::{expand_integer, promote};
 use wave::expand_wave;
 
 pub use atomic::expand_atomics;
+pub use elements::{dot_instruction, fp8_instruction};
 pub use float::inverse_root;
+pub use moves::{dpp_control, lds_load_instruction, swap_instruction};
 
 /// The kinds of expansion.
 #[derive(Clone, Copy)]
@@ -47,6 +53,8 @@ enum Way {
     Convert,
     Bf16,
     Wave,
+    Elements,
+    Move,
 }
 
 /// How `op` is expanded, if it has to be. `from` is the type of its first operand.
@@ -56,6 +64,11 @@ fn way(op: Op, ty: Type, from: Type, flags: Flags, mode: &Mode) -> Option<Way> {
     let is_direct =
         |int: Type, float: Type| matches!((int, float), (Type::I32, Type::F32 | Type::F64) | (Type::I16, Type::F16));
     let (needed, way) = match op {
+        DotAdd(dot) => (dot_instruction(dot, ty, mode.target).is_none(), Way::Elements),
+        FromFp8(_) | ToFp8(_) => (fp8_instruction(op, mode.target).is_none(), Way::Elements),
+        Dpp(dpp) => (dpp_control(dpp.control, mode.target).is_none(), Way::Move),
+        SwapRows(lanes) => (swap_instruction(lanes, mode.target).is_none(), Way::Move),
+        LoadToLds(_) | BufferLoadToLds(_) => (lds_load_instruction(op, mode.target).is_none(), Way::Move),
         _ if ty.is_vector() => (op == Fmuladd, Way::Float),
         Select | Bitcast | Extract | Freeze | Opaque | PerLane | Param => return None,
         BroadcastFirst | Broadcast | Shuffle => (ty.is_bool(), Way::Wave),
@@ -66,6 +79,9 @@ fn way(op: Op, ty: Type, from: Type, flags: Flags, mode: &Mode) -> Option<Way> {
         Umulhi | Smulhi | Fshr | Iabs | Bitreverse | Bswap => (ty != Type::I32, integer),
         Clz | Ctz | Popcount => (ty.bits() < 32, integer),
         UaddSat | SaddSat | UsubSat | SsubSat => (ty != Type::I32 || !mode.target.has_add_without_carry(), integer),
+        Fconvert if (from, ty) == (Type::F32, Type::BF16) => {
+            (!amdc_isa::Op::v_cvt_pk_bf16_f32.is_on(mode.target) || mode.floats.f32 != Denormals::Keep, Way::Convert)
+        }
         Fconvert => (ty == Type::BF16 || from == Type::BF16 || ty != Type::F32 && from != Type::F32, Way::Convert),
         Uitofp | Sitofp => (!is_direct(from, ty), Way::Convert),
         Fptoui | Fptosi => (!is_direct(ty, from), Way::Convert),
@@ -105,6 +121,8 @@ pub fn expand(builder: &mut Builder, inst: Inst) -> Option<Value> {
         Way::Convert => convert(builder, inst),
         Way::Bf16 => expand_bf16(builder, inst),
         Way::Wave => expand_wave(builder, inst),
+        Way::Elements => elements::expand_elements(builder, inst),
+        Way::Move => moves::expand_move(builder, inst),
     })
 }
 

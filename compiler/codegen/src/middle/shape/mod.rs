@@ -13,7 +13,7 @@ mod waterfall;
 
 use amdc_ir::flow::Cfg;
 use amdc_ir::{Function, Value};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::abi::Mode;
 use crate::middle::analysis::Regions;
@@ -31,6 +31,8 @@ pub struct Shape {
     pub diverges: SecondaryMap<Block, bool>,
     /// Where lanes wait.
     pub waiting: Waiting,
+    /// The blocks with a matrix product that may run while other lanes, with work left, wait elsewhere.
+    pub others_wait: EntitySet<Block>,
 }
 
 /// Prepares `function`, whose graph is `cfg` and reducible, for selection.
@@ -47,8 +49,14 @@ fn analyse(function: &mut Function, cfg: &Cfg, regions: &Regions, mode: &Mode) -
     let layout = Layout::new(function);
     let stable_loads = stable_loads::find(function, regions, &layout);
     let waiting = Waiting::new(&layout);
-    let mut shape =
-        Shape { layout, classes: SecondaryMap::new(), stable_loads, diverges: SecondaryMap::new(), waiting };
+    let mut shape = Shape {
+        layout,
+        classes: SecondaryMap::new(),
+        stable_loads,
+        diverges: SecondaryMap::new(),
+        waiting,
+        others_wait: EntitySet::new(),
+    };
     shape.diverges.resize(shape.layout.places.len());
     uniformity::classify(function, mode, &mut shape);
     temporal::copy_escaping_values(function, &mut shape);

@@ -28,7 +28,9 @@ impl Writes {
             node.op.access().and_then(|access| access.sync)
         };
         self.acquires |= sync.is_some_and(|sync| sync.ordering.acquires());
-        if node.op.writes_memory() && !matches!(function.ty(node.args[0]).space(), Some(Space::Local | Space::Private))
+        if node.op.writes_memory()
+            && node.op.lds_copy().is_none()
+            && !matches!(function.ty(node.args[0]).space(), Some(Space::Local | Space::Private))
         {
             let region = usize::from(regions.of(node.args[0]));
             self.regions.resize(self.regions.len().max(region + 1), false);

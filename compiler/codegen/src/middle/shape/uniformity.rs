@@ -2,7 +2,7 @@
 //!
 //! It starts from "all is scalar" and walks the layout until nothing changes; classes only ever rise.
 
-use amdc_ir::{Edge, Function, Node, Op, Space, Terminator, Type, Value};
+use amdc_ir::{Dim, Edge, Function, IntCond, Node, Op, Space, Terminator, Type, Value};
 use amdc_isa::Target;
 use cranelift_entity::SecondaryMap;
 
@@ -87,6 +87,9 @@ impl Classifier<'_> {
             data.params.iter().chain(&data.insts).for_each(|&value| self.homes[value] = home);
         }
         for &value in &data.insts {
+            if matches!(self.function[value].op, Op::Mma(_)) && self.do_others_wait() {
+                self.shape.others_wait.insert(block);
+            }
             let old = self.shape.classes[value];
             if old != Class::Divergent {
                 self.shape.classes[value] = old.max(self.class_of_result(value, block));
@@ -99,6 +102,32 @@ impl Classifier<'_> {
         }
         let Shape { layout, waiting, diverges, .. } = &mut *self.shape;
         waiting.leave(block, &layout[block].successors, diverges[block]);
+    }
+
+    /// Whether lanes may be waiting for anything but the kernel's end. Only short ways there are recognised.
+    fn do_others_wait(&self) -> bool {
+        const LONGEST: usize = 8;
+        let layout = &self.shape.layout;
+        let only_ends = |block: Block| {
+            let next = |&block: &Block| <[Block; 1]>::try_from(&layout[block].successors[..]).ok().map(|[next]| next);
+            std::iter::successors(Some(block), next)
+                .take(LONGEST)
+                .take_while(|&block| self.function[layout[block].source].insts.is_empty())
+                .any(|block| layout[block].successors.is_empty())
+        };
+        self.shape.waiting.ahead().len() > LONGEST || !self.shape.waiting.ahead().all(only_ends)
+    }
+
+    /// Whether `node` looks only at the bits of `local_id x` that count whole waves.
+    fn counts_waves(&self, node: &Node) -> bool {
+        let (&[id, number], lanes) = (&node.args[..], self.mode.wave.lanes()) else { return false };
+        let is_in_order = |[x, y, z]: [u32; 3]| y * z == 1 || self.mode.whole_groups && x % lanes == 0;
+        self.function[id].op == Op::LocalId(Dim::X)
+            && self.mode.group_size.is_some_and(is_in_order)
+            && self.function.as_const(number).is_some_and(|number| match node.op {
+                Op::Ushr => number % 32 >= lanes.ilog2().into(),
+                _ => number.is_multiple_of(lanes.into()),
+            })
     }
 
     fn pass_arguments(&mut self, block: Block, edge: &Edge) {
@@ -156,6 +185,8 @@ impl Classifier<'_> {
         let operands = node.args.iter().fold(Class::Scalar, |most, &arg| most.max(self.class_at(arg, block)));
         match node.op {
             Op::LocalId(_) | Op::LaneId | Op::PerLane | Op::Shuffle | Op::Scan(_) => Class::Divergent,
+            Op::Mma(_) | Op::LoadTransposed(_) | Op::Dpp(_) | Op::SwapRows(_) => Class::Divergent,
+            Op::Ushr | Op::And | Op::Icmp(IntCond::Ult | IntCond::Uge) if self.counts_waves(node) => Class::Uniform,
             op if op.is_atomic_update() => Class::Divergent,
             Op::Ballot | Op::BroadcastFirst | Op::Broadcast | Op::Reduce(_) => Class::Scalar,
             Op::Load(_) => match self.function.ty(node.args[0]).space() {
@@ -190,7 +221,8 @@ fn needs_vector_unit(function: &Function, node: &Node, target: Target) -> bool {
             !(target.has_scalar_float() && types.contains(&Type::F32) && !types.contains(&Type::F64))
         }
         Fdiv | Fmedian | Canonicalize | Ldexp | FrexpMant | FrexpExp | Fract | Fclass | NativeRcp | NativeRsqrt
-        | NativeSqrt | NativeExp2 | NativeLog2 | NativeSin | NativeCos | TrigPreop => true,
+        | NativeSqrt | NativeExp2 | NativeLog2 | NativeSin | NativeCos | TrigPreop | DotAdd(_) | PermuteBytes
+        | FromFp8(_) | ToFp8(_) => true,
         Iadd | Isub | Imul | Shl | Ushr | Sshr | Umin | Umax | Smin | Smax | UaddSat | SaddSat | UsubSat | SsubSat => {
             node.ty.is_vector()
         }

@@ -113,6 +113,11 @@ impl Waiting {
         self.ahead.peek().map(|nearest| nearest.0)
     }
 
+    /// All the blocks ahead of the wave at which lanes may be waiting.
+    pub fn ahead(&self) -> impl ExactSizeIterator<Item = Block> {
+        self.ahead.iter().map(|block| block.0)
+    }
+
     /// The block that first sent lanes to wait at `block`, if any has.
     pub fn since(&self, block: Block) -> Option<Block> {
         self.since[block].expand()
