@@ -315,7 +315,7 @@ fn check_details(op: Op, main: Type, result: Type, space: Option<Space>) -> Chec
         }
         Op::LoadTransposed(bits) => {
             let shape = (space, bits, main.bits());
-            let exists = matches!(shape, (Some(Space::Local), 4 | 8 | 16, 64) | (Some(Space::Local), 6, 96))
+            let exists = matches!(shape, (Some(Space::Local), 4 | 8 | 16, 64))
                 || matches!(shape, (Some(Space::Global), 16, 128) | (Some(Space::Global), 8, 64));
             return require(exists && main.space().is_none(), "there is no such `load_transposed` from this memory");
         }

@@ -7,5 +7,6 @@ mod emulator;
 mod encodings;
 mod library;
 mod llvm_export;
+mod matrix;
 mod memory_model;
 mod stored;

@@ -29,7 +29,9 @@ pub(crate) mod module;
 mod operation;
 mod words;
 
-pub use crate::{Counter, Element, HiddenArgument, Layout, Product};
+pub use crate::{
+    Counter as WaitCounter, Element as MatrixElement, HiddenArgument, Layout as MatrixLayout, Product as MatrixProduct,
+};
 pub use function::{Block, FunctionBuilder, Value, Variable};
 pub use module::ModuleBuilder;
 pub use operation::{Attributes, Op};

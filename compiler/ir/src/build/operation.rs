@@ -1,9 +1,11 @@
 //! The builder's operations, and how they map to the IR's.
 
-use super::{Combine, Counter, Dim, Element, Flag, FloatCond, IntCond, Ordering, Product, Scope, Space, Type};
+use super::{Combine, Dim, Flag, FloatCond, IntCond, Ordering, Scope, Space, Type};
 use crate::construct::Body;
 use crate::typing::natural_alignment;
-use crate::{Access, Dot, Dpp, Fence, Flags, LdsCopy, Result, Rmw, Sync, Value, Wait, verify};
+use crate::{
+    Access, Counter, Dot, Dpp, Element, Fence, Flags, LdsCopy, Product, Result, Rmw, Sync, Value, Wait, verify,
+};
 
 macro_rules! operations {
     (

@@ -13,7 +13,7 @@ pub(super) fn field(bytes: &[u8], index: usize, bits: u32) -> u64 {
 
 pub(super) fn set_field(bytes: &mut [u8], index: usize, bits: u32, code: u64) {
     for (bit, at) in (0..bits).zip(index * bits as usize..) {
-        bytes[at / 8] = bytes[at / 8] & !(1 << (at % 8)) | (code >> bit & 1) as u8 * (1 << (at % 8));
+        bytes[at / 8] = bytes[at / 8] & !(1 << (at % 8)) | ((code >> bit & 1) as u8) << (at % 8);
     }
 }
 

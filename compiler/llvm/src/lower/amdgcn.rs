@@ -69,6 +69,9 @@ impl Builder {
             (b"wait.asyncmark", &[count]) => (wait(Counter::Marks, count)?, Type::VOID, &[]),
             (b"asyncmark", []) => (Op::AsyncMark, Type::VOID, &[]),
             (b"s.setprio", &[level]) => (Op::SetPriority(self.function.as_const(level)? as u8 & 3), Type::VOID, &[]),
+            (b"sched.barrier", &[mask]) => {
+                (Op::SchedulingBarrier(self.function.as_const(mask)? as u16), Type::VOID, &[])
+            }
             (b"s.sleep", &[time]) => (Op::Sleep(self.function.as_const(time)? as u8 & 127), Type::VOID, &[]),
             (b"s.memtime" | b"s.memrealtime", []) => (Op::Clock, Type::I64, &[]),
             (b"s.sendmsg.rtn", &[message]) if is(message, GET_REALTIME) => {

@@ -1,6 +1,6 @@
 //! `s.setreg`. The IR has one float mode for a whole kernel, so a change of mode must come before all that it affects.
 
-use amdc_ir::{Denormals, FloatMode, Function, Op, Result, Type, Value};
+use amdc_ir::{Denormals, FloatMode, Function, Op, Result, Value};
 
 use super::{Builder, low_mask};
 

@@ -17,7 +17,7 @@ fn instructions_are_refused_with_place_and_cause() {
         ("call void @f(ptr %p, i32 %n)", "2:1: this call of `f` is recursive"),
         ("call void @llvm.amdgcn.unheard.of()", "2:11: the intrinsic `llvm.amdgcn.unheard.of` is not supported"),
         ("call i64 @llvm.ctpop.i64(i32 %n)", "2:10: the intrinsic `llvm.ctpop.i64` is not supported, or not with"),
-        ("call float @llvm.amdgcn.mfma.f32.4x4x1f32(float 0.0)", "2:12: matrix instructions"),
+        ("call float @llvm.amdgcn.smfmac.f32.16x16x32.f16(float 0.0)", "2:12: sparse matrix instructions"),
         ("call double @llvm.sin.f64(double 1.0)", "2:1: this function is not supported on `double`"),
         ("add i32 %n, %m", "2:13: `%m` is not defined"),
         ("add i64 %n, 1", "2:9: `%n` is used with a type"),

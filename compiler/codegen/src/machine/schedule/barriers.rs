@@ -49,9 +49,10 @@ pub fn mask_of(inst: InstRef) -> Option<u16> {
     match inst.kind {
         Kind::SchedulingBarrier(mask) => Some(mask),
         // These stop only memory accesses.
-        Kind::Fence(_) | Kind::Barrier => None,
+        Kind::Fence(_) | Kind::Barrier | Kind::Wait(_) | Kind::AsyncMark => None,
         _ => {
-            let uses_temp = inst.srcs.iter().any(|source| matches!(source, Operand::WaveTemp(_)));
+            let uses_temp =
+                inst.srcs.iter().any(|source| matches!(source, Operand::WaveTemp(_) | Operand::WaveSum { .. }));
             (inst.changes_state() || uses_temp || inst.defs.iter().any(is_fixed)).then_some(0)
         }
     }

@@ -31,7 +31,7 @@ impl MemoryOrder {
     pub fn add(&mut self, kernel: &Kernel, node: u32, id: InstId, mut follow: impl FnMut(u32)) {
         let inst = kernel.inst(id);
         let (writes, is_wall) = match (inst.kind, inst.memory()) {
-            (Kind::Fence(_) | Kind::Barrier, _) => {
+            (Kind::Fence(_) | Kind::Barrier | Kind::Wait(_) | Kind::AsyncMark, _) => {
                 self.fence = Some(node);
                 (true, true)
             }
