@@ -8,6 +8,8 @@ pub const VALUES: usize = 1 << 23;
 pub const KERNEL_VALUES: usize = 1 << 22;
 /// Machine instructions that are selected for a kernel. A block counts as two, and a dword on an edge as one.
 pub const MACHINE_INSTRUCTIONS: usize = 1_000_000;
+/// The same, once spill code has been added.
+pub const SPILLED_INSTRUCTIONS: usize = 2_000_000;
 /// Blocks in one function.
 pub const BLOCKS: usize = 1 << 21;
 /// Bytes in one stack slot or LDS variable, in all slots of a function, and in all LDS variables of a module.

@@ -101,8 +101,8 @@ pub(super) const FLOAT: &[&str] = &[
     "fma $a, <$b|$K>, <$d|$L>",
     "<fdiv $a, $b|fdiv $a, $d|fdiv $T(1), $b|sqrt $a>",
     "<fmin|fmax> $y, <$z|$K>",
-    // Adding 0 leaves no negative zero.
-    "fmedian (fadd $a, 0), (fadd $b, 0), <1|(fadd $d, 0)|(fabs $y)>",
+    // Adding 0 leaves no negative zero, but for a denormal sum that is flushed, which the second addition mends.
+    "fmedian (fadd (fadd $a, 0), 0), (fadd (fadd $b, 0), 0), <1|(fadd (fadd $d, 0), 0)|(fabs $y)>",
     "<floor|ceil|ftrunc|nearest|fract|canonicalize|frexp_mant> $a",
     "ldexp $a, <$i|(sshr $i, 27)|(sshr $i, 24)>",
     "fconvert.$T <$n|$w|(canonicalize $f)>",

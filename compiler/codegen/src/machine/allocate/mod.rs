@@ -124,7 +124,7 @@ impl Allocator {
             check::check(&original, kernel, file, &entry, size)?;
         }
         if is_crowded || self.validate || bank == Bank::Accumulator {
-            spill::expand(kernel, file, &homes);
+            spill::expand(kernel, file, &homes)?;
         }
         self.usage[bank as usize] = Usage { registers: top + above, slots: homes.slots };
         Ok(())

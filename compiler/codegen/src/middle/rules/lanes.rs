@@ -39,9 +39,11 @@ fn split(builder: &mut Builder, inst: Inst) -> Option<Value> {
 
 /// Constants fold lane by lane, and a pair of `f32` that has to be copied together costs what packing saves.
 fn pays_packed(builder: &Builder, inst: Inst) -> bool {
+    // Loads that have been merged give integers.
+    let uncast = |lane: Value| builder.as_unary(lane, Op::Bitcast).unwrap_or(lane);
     let is_scattered = |&arg: &Value| match builder.as_binary(arg, Op::Vector) {
         Some((a, b)) if inst.ty.lane() == Type::F32 && a != b => {
-            match (builder.as_immediate(a, Op::Extract), builder.as_immediate(b, Op::Extract)) {
+            match (builder.as_immediate(uncast(a), Op::Extract), builder.as_immediate(uncast(b), Op::Extract)) {
                 (Some((x, i)), Some((y, j))) => x != y || i / 2 != j / 2,
                 // Loads can deliver straight into the pair.
                 _ => ![a, b].iter().all(|&lane| matches!(builder.op(lane), Op::Load(_))),

@@ -101,7 +101,7 @@ impl Spiller<'_> {
             }
         }
         let steps = || insts.iter().map(|&id| kernel.inst(id)).zip((site.step.0..).map(Step));
-        let mask_copies = if mask.is_some() && read.len() > 0 { file.wave.mask_dwords().into() } else { 0 };
+        let mask_copies = if mask.is_some() && !read.is_empty() { file.wave.mask_dwords().into() } else { 0 };
         let mut extra = steps().map(|(inst, step)| self.uses.extra_registers(kernel, file, inst, step)).sum::<usize>()
             + mask_copies;
         // In a tiny file, the sources get names that end here, so that gathering them takes no more registers.

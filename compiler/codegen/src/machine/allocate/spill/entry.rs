@@ -3,15 +3,16 @@
 
 use std::cmp::Reverse;
 
+use amdc_ir::Result;
 use cranelift_entity::EntityRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::Spiller;
 use super::block::Site;
 use super::next_use::NextUse;
 use super::residents::Resident;
 use super::slots::WIDEST;
+use super::{Spiller, check_size};
 use crate::machine::mir::{Block, Reg, Regs, Terminator};
 
 /// Moving one slot to another takes a register, and a cycle of such moves a second.
@@ -51,7 +52,7 @@ struct Candidate {
 }
 
 impl Spiller<'_> {
-    pub(super) fn enter(&mut self, block: Block) {
+    pub(super) fn enter(&mut self, block: Block) -> Result<()> {
         let (from, step) = (std::mem::take(&mut self.predecessors[block]), self.problem.first_step(block));
         let residents = match from[..] {
             [] if block.index() == 0 => {
@@ -62,15 +63,16 @@ impl Spiller<'_> {
                 Some(&last) if last == block => std::mem::take(&mut self.exits[only]),
                 _ => self.exits[only].clone(),
             },
-            _ => self.merge(block, &from),
+            _ => self.merge(block, &from)?,
         };
         for resident in residents.into_iter().filter(|resident| self.uses.is_live(resident.value, step.start())) {
             self.residents.insert(Resident { next_use: self.next_use(resident.value, step), ..resident });
         }
+        check_size(self.kernel)
     }
 
     /// Settles the entry of a block that is jumped to, and returns what is in registers there.
-    fn merge(&mut self, block: Block, from: &[Block]) -> Vec<Resident> {
+    fn merge(&mut self, block: Block, from: &[Block]) -> Result<Vec<Resident>> {
         let is_header = self.kernel[block].latch.is_some();
         if is_header {
             let (entry, entrances, passed_in_slots) = Default::default();
@@ -83,6 +85,7 @@ impl Spiller<'_> {
         for &edge in from {
             std::mem::take(&mut self.exits[edge]).into_iter().for_each(|resident| self.residents.insert(resident));
             entrances.push((edge, self.connect(edge, block, &entry)));
+            check_size(self.kernel)?;
         }
         self.kernel[block].params =
             entry.params.iter().filter(|(_, in_slot)| !in_slot).map(|&(param, _)| param).collect();
@@ -104,7 +107,7 @@ impl Spiller<'_> {
             args().filter(|(param, _)| !param.1).for_each(|(_, arg)| _ = passed_in_slots.remove(arg));
             self.loops.push(OpenLoop { entry, entrances, passed_in_slots, ..open });
         }
-        residents
+        Ok(residents)
     }
 
     fn common_name(&mut self, entrances: &[(Block, Vec<Reg>)], index: usize) -> Option<Reg> {
@@ -170,21 +173,22 @@ impl Spiller<'_> {
         let mut candidates = self.candidates(block, from);
         let params: Regs = self.kernel[block].params.clone();
         let is_param: FxHashSet<Reg> = params.iter().copied().collect();
-        let mut room = self.goal.min(self.limit.saturating_sub(EDGE_REGISTERS));
+        let room = self.goal.min(self.limit.saturating_sub(EDGE_REGISTERS));
         let count = if self.kernel[block].latch.is_some() {
             let facts = &self.uses.loops[block];
             candidates.retain(|it| it.next_use.exits == 0 || it.edges > 0);
             // What the loop makes for itself has first claim, or it would push the others out in every iteration.
             let temporaries = facts.peak - facts.entering;
-            let is_full = temporaries + candidates.iter().filter(|it| it.next_use.exits == 0).count() > room;
-            room -= (temporaries + if is_full { WIDEST } else { 0 }).min(room - room / 4);
             // An invariant is only loaded in each iteration, and a parameter is stored too.
             let cost = |it: &Candidate| (self.constant(it.value).is_some(), !is_param.contains(&it.value));
             candidates.sort_by_key(|it| (it.next_use.exits, cost(it), it.next_use));
             let used = candidates.partition_point(|it| it.next_use.exits == 0);
             let own_params = params.iter().filter(|&&param| self.problem.value(param).is_some()).count();
-            let wanted_later = (facts.used as usize + own_params).saturating_sub(used);
-            room.saturating_sub(wanted_later).max(used.min(room))
+            match room.checked_sub(temporaries + facts.used as usize + own_params) {
+                Some(spare) => room.min(used + spare),
+                // Those in slots need registers too, a bundle at a time.
+                None => used.min(room.saturating_sub(temporaries + WIDEST).max(room / 4)),
+            }
         } else {
             let is_wanted = |it: &Candidate| 2 * it.edges >= from.len() && it.next_use.exits == 0;
             candidates.retain(|it| it.edges == from.len() || is_wanted(it) && self.constant(it.value).is_none());

@@ -3,20 +3,26 @@
 //! Nothing here changes SCC, and EXEC is as it was after each sequence. Where a register of a file that is allocated
 //! later is needed, it is a new virtual one.
 
-use amdc_ir::{Access, Pos, Space};
+use amdc_ir::{Access, Pos, Result, Space};
 use amdc_isa::{self as isa, Format, Op, Transfer, WaveSize, slot};
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
 
-use super::Homes;
+use super::{Homes, check_size};
 use crate::machine::allocate::file::File;
-use crate::machine::mir::{Bank, Draft, InstId, Kernel, Kind, Memory, Operand};
+use crate::machine::mir::{Bank, Block, Draft, InstId, Kernel, Kind, Memory, Operand};
 
 #[inline(never)]
-pub fn expand(kernel: &mut Kernel, file: File, homes: &Homes) {
-    let mut expander = Expander { kernel, file, homes, pos: Pos::NONE, out: Vec::new() };
+pub fn expand(kernel: &mut Kernel, file: File, homes: &Homes) -> Result<()> {
+    let mut expander = Expander { kernel, file, homes, pos: Pos::NONE, page: None, out: Vec::new() };
+    // A block is entered with the page that its first edge had.
+    let mut pages: SecondaryMap<Block, Option<Option<u32>>> = SecondaryMap::new();
     for block in expander.kernel.blocks.keys() {
+        expander.page = pages[block].flatten();
         for id in std::mem::take(&mut expander.kernel[block].insts) {
             let inst = expander.kernel.inst(id);
             expander.pos = inst.pos;
+            check_size(expander.kernel)?;
             match (inst.kind, inst.def(0), inst.src(0)) {
                 (Kind::Spill, Operand::Slot(slot), registers) => expander.transfer(Way::Out, registers, slot),
                 (Kind::Reload, registers, Operand::Slot(slot)) => expander.transfer(Way::In, registers, slot),
@@ -30,8 +36,13 @@ pub fn expand(kernel: &mut Kernel, file: File, homes: &Homes) {
                 _ => expander.out.push(id),
             }
         }
+        for next in SmallVec::<[Block; 2]>::from(expander.kernel[block].terminator.successors()) {
+            let page = *pages[next].get_or_insert(expander.page);
+            expander.turn_to(page);
+        }
         expander.kernel[block].insts = std::mem::take(&mut expander.out);
     }
+    Ok(())
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,6 +56,8 @@ struct Expander<'a> {
     file: File,
     homes: &'a Homes,
     pos: Pos,
+    /// The dword of scratch that the staging VGPR holds.
+    page: Option<u32>,
     out: Vec<InstId>,
 }
 
@@ -114,31 +127,47 @@ impl Expander<'_> {
         });
     }
 
-    /// Moves an SGPR through one lane of the staging VGPR; or of v0, whose own value waits in the first dword meanwhile.
-    fn through_scratch(&mut self, way: Way, sgpr: Operand, dword: u32, lane: u32) {
+    /// Moves an SGPR to or from a lane of a dword of scratch. The staging VGPR holds one such page at a time.
+    fn through_scratch(&mut self, way: Way, sgpr: Operand, page: u32, lane: u32) {
+        if let Some(staging) = self.staging() {
+            self.turn_to(Some(page));
+            return self.lane(way, sgpr, staging, lane);
+        }
+        // With no VGPR to spare, v0 stands in, and its own value waits in the first dword meanwhile.
+        let vgpr = isa::Operand::Vgpr(0, 1).into();
+        self.in_all_lanes(|this| {
+            this.scratch(Way::Out, vgpr, 1, 0);
+            this.scratch(Way::In, vgpr, 1, page);
+            this.lane(way, sgpr, vgpr, lane);
+            if way == Way::Out {
+                this.scratch(Way::Out, vgpr, 1, page);
+            }
+            this.scratch(Way::In, vgpr, 1, 0);
+        });
+    }
+
+    fn staging(&self) -> Option<Operand> {
+        self.homes.staging.map(|vgpr| isa::Operand::Vgpr(vgpr, 1).into())
+    }
+
+    /// Writes back the page that the staging VGPR holds, and reads another.
+    fn turn_to(&mut self, page: Option<u32>) {
+        let held = std::mem::replace(&mut self.page, page);
+        let Some(staging) = self.staging().filter(|_| held != page) else { return };
+        self.in_all_lanes(|this| {
+            held.into_iter().for_each(|held| this.scratch(Way::Out, staging, 1, held));
+            page.into_iter().for_each(|page| this.scratch(Way::In, staging, 1, page));
+        });
+    }
+
+    fn in_all_lanes(&mut self, body: impl FnOnce(&mut Self)) {
         let wave = self.file.wave;
-        let (mov, one_bit) = match wave {
-            WaveSize::Wave32 => (Op::s_mov_b32, Op::s_bfm_b32),
-            WaveSize::Wave64 => (Op::s_mov_b64, Op::s_bfm_b64),
-        };
+        let mov = if wave == WaveSize::Wave32 { Op::s_mov_b32 } else { Op::s_mov_b64 };
         let saved = isa::Operand::Sgpr(self.homes.temporaries, wave.mask_dwords()).into();
-        let (exec, vgpr) =
-            (isa::Operand::exec(wave).into(), isa::Operand::Vgpr(self.homes.staging.unwrap_or(0), 1).into());
+        let exec = isa::Operand::exec(wave).into();
         self.emit(Draft::new(mov, &[saved], &[exec]));
-        self.emit(Draft::new(one_bit, &[exec], &[small(1), small(lane)]));
-        if self.homes.staging.is_none() {
-            self.scratch(Way::Out, vgpr, 1, 0);
-        }
-        if way == Way::Out {
-            self.lane(way, sgpr, vgpr, lane);
-        }
-        self.scratch(way, vgpr, 1, dword);
-        if way == Way::In {
-            self.lane(way, sgpr, vgpr, lane);
-        }
-        if self.homes.staging.is_none() {
-            self.scratch(Way::In, vgpr, 1, 0);
-        }
+        self.emit(Draft::new(mov, &[exec], &[isa::Operand::Int(-1).into()]));
+        body(self);
         self.emit(Draft::new(mov, &[exec], &[saved]));
     }
 

@@ -21,7 +21,7 @@ pub struct Homes {
     pub(super) offset: u32,
     /// Three SGPRs at the top of their file, for SGPRs on their way to scratch: a pair for EXEC, and a large offset.
     pub(super) temporaries: u8,
-    /// A VGPR that only carries SGPRs to scratch and back, if one is free.
+    /// A VGPR that only holds one dword of the SGPRs' scratch at a time, if one is free.
     pub(super) staging: Option<u8>,
 }
 

@@ -15,7 +15,7 @@ mod next_use;
 mod residents;
 mod slots;
 
-use amdc_ir::Result;
+use amdc_ir::{Result, limits};
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
@@ -69,6 +69,11 @@ pub fn run(
     Ok(size)
 }
 
+/// Each edge may move a whole file, so spill code has a limit of its own.
+fn check_size(kernel: &Kernel) -> Result<()> {
+    limits::check(kernel.insts.len(), limits::SPILLED_INSTRUCTIONS, "machine instructions with spill code", kernel.pos)
+}
+
 /// How to spill, which depends on how far away the slots are.
 #[derive(Clone, Copy)]
 pub struct Policy {
@@ -104,7 +109,7 @@ struct Spiller<'a> {
 impl Spiller<'_> {
     fn walk(&mut self) -> Result<()> {
         for block in self.kernel.blocks.keys() {
-            self.enter(block);
+            self.enter(block)?;
             self.block(block)?;
             match self.kernel[block].terminator {
                 Terminator::Jump(header, _) if header <= block => self.close_loop(block),
