@@ -24,6 +24,7 @@ struct Shared {
     target: Target,
     runs_ir: bool,
     step_limit: AtomicU64,
+    interruptions: AtomicU64,
     libraries_loaded: AtomicU64,
     backend: Mutex<Box<dyn Backend>>,
 }
@@ -53,7 +54,8 @@ impl Device {
 
     fn new(backend: Box<dyn Backend>, name: String, target: Target, runs_ir: bool) -> Device {
         let (step_limit, libraries_loaded) = (Device::DEFAULT_STEP_LIMIT.into(), 0.into());
-        Device(Arc::new(Shared { name, target, runs_ir, step_limit, libraries_loaded, backend: Mutex::new(backend) }))
+        let (interruptions, backend) = (0.into(), Mutex::new(backend));
+        Device(Arc::new(Shared { name, target, runs_ir, step_limit, interruptions, libraries_loaded, backend }))
     }
 
     /// `interpreter`, `emulator`, or the card's name.
@@ -69,6 +71,12 @@ impl Device {
     /// Makes the interpreter and the emulator stop a launch, with an error, after this many wave instructions.
     pub fn set_step_limit(&self, steps: u64) {
         self.0.step_limit.store(steps, Ordering::Relaxed);
+    }
+
+    /// Ends, with an error, every launch on the interpreter or the emulator that other threads are in now. It does not
+    /// wait for them, and later launches run as usual. Memory stays as they left it. A GPU cannot be interrupted.
+    pub fn interrupt(&self) {
+        self.0.interruptions.fetch_add(1, Ordering::Relaxed);
     }
 
     /// Loads a code object. The interpreter runs programs instead, which a [`Jit`](crate::Jit) loads.
@@ -101,6 +109,13 @@ impl Device {
 
     pub(crate) fn step_limit(&self) -> u64 {
         self.0.step_limit.load(Ordering::Relaxed)
+    }
+
+    /// Tells whether the device has been interrupted since this call.
+    pub(crate) fn watch_interruptions(&self) -> impl Fn() -> bool {
+        let count = || self.0.interruptions.load(Ordering::Relaxed);
+        let before = count();
+        move || count() != before
     }
 
     pub(crate) fn is(&self, other: &Device) -> bool {

@@ -107,9 +107,11 @@ impl Kernel {
 
     fn dispatch(&self, grid: Grid, arguments: &[Arg], watch: Watch) -> Result<Measurement> {
         let (Loaded { device, id, .. }, kernel) = (&*self.library.0, self.info());
+        let is_interrupted = &device.watch_interruptions();
         let grid = grid.settle(kernel, device.target())?;
         let arguments = argument::pack(device, kernel, arguments)?;
-        let dispatch = Dispatch { library: *id, kernel, grid, arguments, step_limit: device.step_limit() };
+        let dispatch =
+            Dispatch { library: *id, kernel, grid, arguments, step_limit: device.step_limit(), is_interrupted };
         device.backend()?.launch(&dispatch, watch)
     }
 }

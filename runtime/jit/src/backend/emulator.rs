@@ -10,8 +10,8 @@ use super::simulated::{Engine, failed};
 use super::{Code, Dispatch, LibraryId, Watch};
 use crate::Measurement;
 
-/// The steps between two looks at the trace, which bounds what is held of it.
-const TRACE_STEPS: u64 = 4096;
+/// The steps between two looks at the trace and for an interruption.
+const STEPS_AT_ONCE: u64 = 4096;
 
 #[derive(Default)]
 pub struct Emulator {
@@ -43,27 +43,23 @@ impl Engine for Emulator {
         launch.dynamic_lds = dispatch.arguments.local_bytes;
         launch.newer_errata = *avoids_newer_errata;
         launch.step_limit = dispatch.step_limit;
-        let stats = match watch {
-            Watch::Nothing | Watch::Time => module.run(memory, &launch),
-            Watch::Item(item, line) => {
-                let (workgroup, place) = grid.locate(item);
-                launch.trace = Some(TracedWave { workgroup, wave: place / dispatch.kernel.wave_size });
-                trace(module, memory, &launch, line)
-            }
-        };
-        let Stats { instructions, cycles, .. } = stats.map_err(explain)?;
-        Ok(Measurement { time: Duration::from_nanos(cycles), instructions, cycles })
-    }
-}
-
-fn trace(module: &Module, memory: &mut Memory, launch: &Launch, line: &mut dyn FnMut(&str)) -> Result<Stats, Fault> {
-    let mut dispatch = module.start(launch)?;
-    loop {
-        let progress = dispatch.advance(memory, TRACE_STEPS);
-        dispatch.take_trace().lines().for_each(&mut *line);
-        if let Some(stats) = progress? {
-            return Ok(stats);
+        let mut line = None;
+        if let Watch::Item(item, traced) = watch {
+            let (workgroup, place) = grid.locate(item);
+            launch.trace = Some(TracedWave { workgroup, wave: place / dispatch.kernel.wave_size });
+            line = Some(traced);
         }
+        let mut running = module.start(&launch).map_err(explain)?;
+        while !(dispatch.is_interrupted)() {
+            let progress = running.advance(memory, STEPS_AT_ONCE);
+            if let Some(line) = &mut line {
+                running.take_trace().lines().for_each(line);
+            }
+            if let Some(Stats { instructions, cycles, .. }) = progress.map_err(explain)? {
+                return Ok(Measurement { time: Duration::from_nanos(cycles), instructions, cycles });
+            }
+        }
+        Err(Error::new("the launch was interrupted"))
     }
 }
 

@@ -45,6 +45,7 @@ pub struct Dispatch<'a> {
     pub grid: Grid,
     pub arguments: Packed,
     pub step_limit: u64,
+    pub is_interrupted: &'a dyn Fn() -> bool,
 }
 
 /// A kind of device.
