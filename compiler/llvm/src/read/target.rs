@@ -21,7 +21,9 @@ pub(super) fn triple(text: &mut Cursor) -> Result<Option<Subarchitecture>> {
     let triple = String::from_utf8_lossy(text.string()?);
     let mut parts = triple.split('-');
     let architecture = parts.next().unwrap_or_default();
-    let version = if matches!(architecture, "" | "amdgcn") { Some("") } else { architecture.strip_prefix("amdgpu") };
+    // Release 0.1 took whatever follows `amdgcn`.
+    let names_no_gpu = architecture.is_empty() || architecture.starts_with("amdgcn");
+    let version = if names_no_gpu { Some("") } else { architecture.strip_prefix("amdgpu") };
     let is_version = |version: &&str| version.bytes().all(|byte| byte == b'.' || byte.is_ascii_hexdigit());
     match version.filter(is_version).filter(|_| !parts.any(|part| matches!(part, "mesa3d" | "amdpal"))) {
         Some("") => Ok(None),

@@ -62,7 +62,7 @@ fn the_triple_and_the_module_flags_name_the_target() {
     };
     assert_eq!(target("amdgpu9.0a").as_deref(), Some("gfx90a:xnack-"));
     assert_eq!(target("amdgpu12.01").as_deref(), Some("gfx1201"));
-    assert_eq!(["amdgpu10.3", "amdgpu11", "amdgpu", "amdgcn"].map(target), [None, None, None, None]);
+    assert_eq!(["amdgpu10.3", "amdgpu11", "amdgpu", "amdgcn", "amdgcna"].map(target), [const { None }; 5]);
 }
 
 #[test]
