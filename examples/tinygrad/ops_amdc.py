@@ -6,12 +6,12 @@ It is written for tinygrad 0.14.0, whose interfaces for devices are internal.
 """
 
 import sys
+from dataclasses import replace
 from typing import Any
 from unittest import mock
 
 from tinygrad import dtypes
 from tinygrad.device import Allocator, BufferSpec, Compiled, CompileError, Compiler, Program, TinyELF
-from tinygrad.dtype import DType
 from tinygrad.helpers import DEV, Target
 from tinygrad.renderer.llvmir import AMDLLVMRenderer
 from tinygrad.runtime.support import compiler_llvm
@@ -31,15 +31,23 @@ class AMDCCompiler(Compiler):
             raise CompileError(str(error)) from None
 
 
+def relative(gpu: str) -> str | None:
+    """The GPU that tinygrad knows, whose matrix instructions this one has, or has some of."""
+    if gpu in ("gfx908", "gfx90a"):
+        return "gfx942"
+    return gpu if gpu in ("gfx942", "gfx950") else {"gfx11": "gfx1100", "gfx12": "gfx1201"}.get(gpu[:5])
+
+
 class AMDCRenderer(AMDLLVMRenderer):
     def __init__(self, target: Target) -> None:
+        gpu = target.arch.partition(":")[0]
         # The base class makes its compiler itself, and that one would load libLLVM.
-        with mock.patch.object(compiler_llvm, "AMDLLVMCompiler", AMDCCompiler):
-            super().__init__(target)
-        self.tensor_cores = []  # amdc has no matrix instructions.
-
-    def supported_dtypes(self) -> set[DType]:
-        return set(super().supported_dtypes()) - set(dtypes.fp8s)  # tinygrad then computes them with integers.
+        with mock.patch.object(compiler_llvm, "AMDLLVMCompiler", lambda _: AMDCCompiler(target.arch)):
+            super().__init__(replace(target, arch=relative(gpu) or gpu))
+        self.target = target
+        inputs = {dtypes.half} if gpu == "gfx908" else self.supported_dtypes() if relative(gpu) else set()
+        # A depth of 128 takes a scaled MFMA, which amdc lacks.
+        self.tensor_cores = [core for core in self.tensor_cores if core.dtype_in in inputs and core.dims[2] < 128]
 
 
 class AMDCProgram(Program["AMDCDevice"]):
