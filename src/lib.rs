@@ -45,6 +45,13 @@
 //! All that this crate exports keeps working in later releases; the `amdc-*` crates beneath it may change. The one other
 //! crate in its signatures is `bytemuck` 1, whose `Pod` says which types a buffer can hold.
 
+#[cfg(feature = "cli")]
+mod command;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use command::run_command;
+
 pub use amdc_api::{
     ArgumentInfo, ArgumentKind, CodeObject, Compiler, Denormals, Error, KernelInfo, KernelOptions, Location, Options,
     Program, Result, Source, Target, build,

@@ -4,12 +4,12 @@ mod memory;
 
 use std::path::{Path, PathBuf};
 
-use amdc::{CodeObject, Device, Error, GpuOptions, Grid, Jit, Kernel, Library, Measurement, Options, Result, Target};
+use crate::{CodeObject, Device, Error, GpuOptions, Grid, Jit, Kernel, Library, Measurement, Options, Result, Target};
 use amdc_harness::{Word, arguments, parse_sizes};
 
 use self::memory::Memory;
-use crate::input::{Input, KernelFlags};
-use crate::output::{self, Report, is_same_file, is_standard_output, replaced_file};
+use crate::command::input::{Input, KernelFlags};
+use crate::command::output::{self, Report, is_same_file, is_standard_output, replaced_file};
 
 const ARGUMENTS: &str = "\
 One ARG for each explicit argument of the kernel:
@@ -132,13 +132,13 @@ impl Run {
         let mut files = Vec::new();
         for file in self.written().filter_map(replaced_file) {
             if files.contains(&file) {
-                crate::wrong_call("run", format_args!("{} would be written twice", file.display()));
+                crate::command::wrong_call("run", format_args!("{} would be written twice", file.display()));
             }
             files.push(file);
         }
         let mut read = self.words.iter().filter_map(|word| word.memory()?.read());
         if let Some(input) = read.find(|input| self.stats.as_ref().is_some_and(|stats| is_same_file(stats, input))) {
-            crate::wrong_call("run", format_args!("--stats would replace the input, {}", input.display()));
+            crate::command::wrong_call("run", format_args!("--stats would replace the input, {}", input.display()));
         }
     }
 
@@ -146,7 +146,7 @@ impl Run {
         match self.input.read()? {
             Some(bytes) if bytes.starts_with(b"\x7fELF") => {
                 if options != Options::default() || !self.input.defines.is_empty() {
-                    crate::wrong_call(
+                    crate::command::wrong_call(
                         "run",
                         "a code object is compiled already, so it takes no -D and no kernel options",
                     );

@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
-use amdc::{Error, Result};
+use crate::{Error, Result};
 
 use self::place::Place;
 #[cfg(feature = "runtime")]

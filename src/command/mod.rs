@@ -9,8 +9,8 @@ mod run;
 #[cfg(feature = "runtime")]
 mod selftest;
 
+use std::ffi::OsString;
 use std::io::Write;
-use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
@@ -40,7 +40,7 @@ fn wrong_call(subcommand: &str, message: impl std::fmt::Display) -> ! {
     subcommand.error(clap::error::ErrorKind::ArgumentConflict, message).exit()
 }
 
-fn execute(command: Command) -> amdc::Result<()> {
+fn execute(command: Command) -> crate::Result<()> {
     match command {
         Command::Compile(compile) => compile.execute(),
         #[cfg(feature = "runtime")]
@@ -52,15 +52,16 @@ fn execute(command: Command) -> amdc::Result<()> {
     }
 }
 
-fn main() -> ExitCode {
-    let result = match Command::try_parse() {
+/// Runs the command, given its name and its arguments, and returns its exit status. A wrong call ends the process.
+pub fn run_command(arguments: Vec<OsString>) -> u8 {
+    let result = match Command::try_parse_from(arguments) {
         Ok(command) => execute(command),
         Err(wrong_call) if wrong_call.use_stderr() => wrong_call.exit(),
         // clap would print the help or the version, and pass over a failure to.
         Err(help) => output::print_styled(help.render().ansi()),
     };
-    let Err(error) = result else { return ExitCode::SUCCESS };
+    let Err(error) = result else { return 0 };
     // The stream drops the colours unless it is a terminal that wants them.
     writeln!(anstream::stderr(), "{}", amdc_api::internal::coloured_report(&error)).ok();
-    ExitCode::FAILURE
+    1
 }

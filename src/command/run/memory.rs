@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use amdc::{Buffer, Device, Error, Result};
+use crate::{Buffer, Device, Error, Result};
 use amdc_api::internal::{MAX_FILE_BYTES, read_file};
 use amdc_jit::{Image, ImageShape};
 

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use amdc::{Error, Options, Program, Result, Source, Target};
+use crate::{Error, Options, Program, Result, Source, Target};
 use amdc_api::internal;
 use amdc_ir::Sources;
 
-use crate::output::{is_same_file, remark};
+use crate::command::output::{is_same_file, remark};
 
 #[derive(clap::Args)]
 pub struct Input {
@@ -92,7 +92,7 @@ impl KernelFlags {
         ];
         let mut options = Options::default();
         for (name, value) in settings.into_iter().filter_map(|(name, value)| Some((name, value?))) {
-            options.set(name, value).unwrap_or_else(|error| crate::wrong_call(subcommand, error));
+            options.set(name, value).unwrap_or_else(|error| crate::command::wrong_call(subcommand, error));
         }
         options
     }
@@ -151,7 +151,10 @@ impl Input {
             let mut inputs = file.into_iter().chain(imports.iter().map(PathBuf::as_path));
             if let Some(input) = inputs.find(|input| is_same_file(output, input)) {
                 let (output, input) = (output.display(), input.display());
-                crate::wrong_call(subcommand, format_args!("writing {output} would replace the input, {input}"));
+                crate::command::wrong_call(
+                    subcommand,
+                    format_args!("writing {output} would replace the input, {input}"),
+                );
             }
         }
     }

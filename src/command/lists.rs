@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use amdc::{Error, Result, Target};
+use crate::{Error, Result, Target};
 use amdc_api::internal::isa_target;
 use amdc_ir::{Outline, Sources};
 
-use crate::output::print;
+use crate::command::output::print;
 
 /// Columns, each as wide as its widest cell.
 pub fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {

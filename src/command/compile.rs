@@ -6,11 +6,11 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use amdc::{CodeObject, Compiler, Error, Options, Program, Result};
+use crate::{CodeObject, Compiler, Error, Options, Program, Result};
 
-use crate::input::{Input, KernelFlags};
-use crate::lists::table;
-use crate::output::{self, Report, is_standard_output, remark};
+use crate::command::input::{Input, KernelFlags};
+use crate::command::lists::table;
+use crate::command::output::{self, Report, is_standard_output, remark};
 
 #[derive(clap::Args)]
 pub struct Compile {
@@ -92,7 +92,7 @@ impl Compile {
         options.validate = self.validate;
         options.cautious = self.cautious;
         if let Some(pass) = &self.print_after {
-            options.set("print-after", pass).unwrap_or_else(|error| crate::wrong_call("compile", error));
+            options.set("print-after", pass).unwrap_or_else(|error| crate::command::wrong_call("compile", error));
         }
         options
     }
@@ -105,12 +105,15 @@ impl Compile {
             (None, None) => self.input.file.with_extension("hsaco"),
         };
         if self.emit == Emit::Obj && is_standard_output(&path) && std::io::stdout().is_terminal() {
-            crate::wrong_call("compile", "a code object is not for a terminal: name a file with -o, or use --emit asm");
+            crate::command::wrong_call(
+                "compile",
+                "a code object is not for a terminal: name a file with -o, or use --emit asm",
+            );
         }
         path
     }
 
-    fn compile(&self, program: &Program, target: amdc::Target, options: &Options) -> Result<CodeObject> {
+    fn compile(&self, program: &Program, target: crate::Target, options: &Options) -> Result<CodeObject> {
         let code = Compiler::new().compile(program, target, options)?;
         for note in code.notes() {
             remark(&format!("note: {note}\n"));

@@ -6,14 +6,14 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use amdc::{Error, Result, Target};
+use crate::{Error, Result, Target};
 use amdc_harness::Selftest as Suite;
 use clap::ValueEnum;
 
-use crate::input::{local_target, parse_target};
-use crate::lists::table;
-use crate::output::print;
-use crate::run::DeviceKind;
+use crate::command::input::{local_target, parse_target};
+use crate::command::lists::table;
+use crate::command::output::print;
+use crate::command::run::DeviceKind;
 
 /// What the process that traps says just before it does, and after it if the launch has come to its end.
 const LAUNCHING: &str = "launching a kernel that traps\n";
@@ -121,7 +121,7 @@ fn progress_bar(done: usize, all: usize, current: &str) -> String {
 /// Replaces the last line of standard error, if that is a terminal.
 fn show_progress(line: &str) {
     if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
-        crate::output::remark(&format!("\r{line:79}\r"));
+        crate::command::output::remark(&format!("\r{line:79}\r"));
     }
 }
 
