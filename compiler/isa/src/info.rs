@@ -153,6 +153,8 @@ flags! {
     SHIFT64 = 33,
     /// Writes both registers that it reads: its sources are `[defs[1], defs[0]]`. The text names `defs[0]` first.
     SWAPS = 34,
+    /// The address of an image instruction ends with a mip level.
+    IMAGE_LEVEL = 35,
 }
 
 impl Flags {
@@ -393,6 +395,10 @@ pub enum Kind {
     FormatLoad,
     /// A store that converts channels as its descriptor says.
     FormatStore,
+    /// A load of an image through a sampler, at float coordinates.
+    Sample,
+    /// Reads the width, the height, the depth or layers, and the number of levels from an image's descriptor.
+    ImageSize,
     /// Writes back or invalidates a cache.
     CacheControl,
     /// An MFMA or a WMMA.
@@ -482,7 +488,13 @@ impl OpInfo {
     pub const fn loads(&self) -> bool {
         matches!(
             self.kind,
-            Kind::Load(_) | Kind::LoadTransposed(_) | Kind::LoadToLds(_) | Kind::FormatLoad | Kind::Atomic(..)
+            Kind::Load(_)
+                | Kind::LoadTransposed(_)
+                | Kind::LoadToLds(_)
+                | Kind::FormatLoad
+                | Kind::Sample
+                | Kind::ImageSize
+                | Kind::Atomic(..)
         )
     }
 

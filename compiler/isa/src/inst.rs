@@ -3,11 +3,11 @@
 //! An instruction means the same on every target that has it. Where the hardware differs in the order of operands or
 //! the sense of a bit, the encoder translates.
 
-use crate::{Op, Operand};
+use crate::{Flags, Kind, Op, Operand};
 
 /// Where the operands of a memory instruction are in [`Inst::srcs`]. What is loaded or returned is `defs[0]`.
 ///
-/// | format | `ADDRESS` | `DATA` | `BASE` | `OFFSET`, `DATA2` |
+/// | format | `ADDRESS` | `DATA` | `BASE` | `OFFSET`, `DATA2`, `SAMPLER` |
 /// | --- | --- | --- | --- | --- |
 /// | SMEM | | | SGPR pair, or descriptor | SGPR, M0 or none |
 /// | DS | VGPR | VGPRs | | second data |
@@ -15,7 +15,7 @@ use crate::{Op, Operand};
 /// | global | VGPR pair, or one VGPR with a `BASE` | VGPRs | SGPR pair or none | |
 /// | scratch | VGPR or none | VGPRs | SGPR or none | |
 /// | buffer | index and offset, as `idxen` and `offen` say | VGPRs | descriptor | SGPR or inline integer |
-/// | image | coordinates | a VGPR for each bit of `dmask` | descriptor | |
+/// | image | coordinates, then any level | a VGPR for each bit of `dmask` | descriptor | sampler |
 ///
 /// A flat, global or buffer atomic returns the old value exactly when it has a `defs[0]`; the encoder sets the bit
 /// that says so. A buffer atomic returns it in the first registers of its `DATA`. Compare-and-swap has the new value
@@ -31,6 +31,8 @@ pub mod slot {
     pub const OFFSET: usize = 3;
     /// The second data of a DS instruction.
     pub const DATA2: usize = 3;
+    /// The descriptor of a sampler.
+    pub const SAMPLER: usize = 3;
 }
 
 /// A machine instruction.
@@ -67,6 +69,13 @@ impl Inst {
     /// An instruction whose only operand is its 16-bit immediate.
     pub fn with_imm(op: Op, imm: u16) -> Inst {
         Inst { mods: Mods { imm, ..Mods::default() }, ..Inst::new(op, &[], &[]) }
+    }
+
+    /// The VGPRs that an image instruction's address has, going by its `dim`.
+    pub fn image_addresses(&self) -> u8 {
+        let info = self.op.info();
+        let coordinates = if info.kind == Kind::ImageSize { 0 } else { self.mods.dim.coordinates() };
+        coordinates + u8::from(info.has(Flags::IMAGE_LEVEL))
     }
 
     /// The literal that follows the instruction.
@@ -152,9 +161,9 @@ pub struct Mods {
     pub dmask: u8,
     /// Image: the shape. Before gfx10 only "is an array" is encoded, and the decoder gives `D1` or `D1Array`.
     pub dim: Dim,
-    /// Image: coordinates are not normalised. gfx12 has no such bit.
+    /// Image: coordinates are not normalised. On gfx12 only sampling has the bit.
     pub unorm: bool,
-    /// Image, in [`Form::ScatteredAddress`]: the VGPRs of the coordinates after the first.
+    /// Image, in [`Form::ScatteredAddress`]: the VGPRs of the address after the first.
     pub more_addresses: [u8; 3],
 }
 

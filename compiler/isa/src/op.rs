@@ -295,7 +295,9 @@ impl Op {
                 short && !info.has(Flags::NO_DPP) && !compares
             }
             Form::Vop3Dpp => target.has_vop3_dpp() && vop3 && !info.has(Flags::NO_DPP),
-            Form::ScatteredAddress => info.format == Format::Image && target.generation() >= Generation::Gfx10,
+            Form::ScatteredAddress => {
+                info.format == Format::Image && info.kind != Kind::ImageSize && target.has_image_dim()
+            }
         }
     }
 

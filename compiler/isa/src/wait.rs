@@ -6,14 +6,16 @@ use crate::{Generation, Inst, Op, Operand, Target};
 
 /// For each memory counter, how many operations may stay outstanding. The default waits for nothing.
 ///
-/// The fields are gfx12's counters. Before gfx12, `ds` and `km` are both `lgkmcnt`; before gfx10, `load` and `store`
-/// are both `vmcnt`. Packing takes the smaller of the two, and unpacking sets both.
+/// The fields are gfx12's counters. Before gfx12, `ds` and `km` are both `lgkmcnt`, and `load` and `sample` are both
+/// `vmcnt`; before gfx10, so is `store`. Packing takes the smallest, and unpacking sets them all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Wait {
     /// Vector memory loads, and atomics that return.
     pub load: Option<u8>,
     /// Vector memory stores, and atomics that do not return.
     pub store: Option<u8>,
+    /// Loads through a sampler.
+    pub sample: Option<u8>,
     /// LDS and GDS.
     pub ds: Option<u8>,
     /// Scalar memory and messages.
@@ -39,7 +41,7 @@ fn from_field(bits: u16, limit: u8) -> Option<u8> {
 }
 
 impl Wait {
-    /// The most that `load` and `store` count to.
+    /// The most that `load`, `store` and `sample` count to.
     pub const fn vector_limit(target: Target) -> u8 {
         if matches!(target.generation(), Generation::Gfx8) { 15 } else { 63 }
     }
@@ -62,6 +64,7 @@ impl Wait {
         Wait {
             load: stricter(self.load, other.load),
             store: stricter(self.store, other.store),
+            sample: stricter(self.sample, other.sample),
             ds: stricter(self.ds, other.ds),
             km: stricter(self.km, other.km),
             exp: stricter(self.exp, other.exp),
@@ -70,7 +73,8 @@ impl Wait {
 
     /// The immediate of `s_waitcnt`, which from gfx10 leaves `store` out.
     pub fn pack(self, target: Target) -> u16 {
-        let vm = if target.has_store_counter() { self.load } else { stricter(self.load, self.store) };
+        let loads = stricter(self.load, self.sample);
+        let vm = if target.has_store_counter() { loads } else { stricter(loads, self.store) };
         let vm = to_field(vm, Wait::vector_limit(target));
         let lgkm = to_field(stricter(self.ds, self.km), Wait::ds_limit(target));
         let exp = to_field(self.exp, Wait::EXP_LIMIT);
@@ -90,7 +94,7 @@ impl Wait {
         };
         let (load, ds) = (from_field(vm, Wait::vector_limit(target)), from_field(lgkm, Wait::ds_limit(target)));
         let store = load.filter(|_| !target.has_store_counter());
-        Wait { load, store, ds, km: ds, exp: from_field(exp, Wait::EXP_LIMIT) }
+        Wait { load, store, sample: load, ds, km: ds, exp: from_field(exp, Wait::EXP_LIMIT) }
     }
 
     /// The fewest instructions that wait for this on the target; none if it waits for nothing.
@@ -108,14 +112,21 @@ impl Wait {
     }
 
     /// Each instruction, with its immediate.
-    fn steps(self, target: Target) -> [Option<(Op, u16)>; 5] {
+    fn steps(self, target: Target) -> [Option<(Op, u16)>; 6] {
         let single =
             |op, count: Option<u8>, limit| count.filter(|&count| count < limit).map(|count| (op, u16::from(count)));
         let limit = Wait::vector_limit(target);
         if !target.has_split_counters() {
             let imm = self.pack(target);
             let store = single(Op::s_waitcnt_vscnt, self.store.filter(|_| target.has_store_counter()), limit);
-            return [(imm != Wait::default().pack(target)).then_some((Op::s_waitcnt, imm)), store, None, None, None];
+            return [
+                (imm != Wait::default().pack(target)).then_some((Op::s_waitcnt, imm)),
+                store,
+                None,
+                None,
+                None,
+                None,
+            ];
         }
         let mut load = single(Op::s_wait_loadcnt, self.load, limit);
         let mut store = single(Op::s_wait_storecnt, self.store, limit);
@@ -128,13 +139,19 @@ impl Wait {
             }
         }
         let km = single(Op::s_wait_kmcnt, self.km, Wait::km_limit(target));
-        [load, store, ds, km, single(Op::s_wait_expcnt, self.exp, Wait::EXP_LIMIT)]
+        let sample = single(Op::s_wait_samplecnt, self.sample, limit);
+        [load, store, sample, ds, km, single(Op::s_wait_expcnt, self.exp, Wait::EXP_LIMIT)]
     }
 
     /// Whether it waits for nothing.
     #[inline]
     pub fn is_none(&self) -> bool {
-        self.load.is_none() & self.store.is_none() & self.ds.is_none() & self.km.is_none() & self.exp.is_none()
+        self.load.is_none()
+            & self.store.is_none()
+            & self.sample.is_none()
+            & self.ds.is_none()
+            & self.km.is_none()
+            & self.exp.is_none()
     }
 
     /// What an instruction waits for, if it is a wait on these counters with a constant count.
@@ -145,7 +162,9 @@ impl Wait {
         Some(match inst.op {
             _ if !matches!(inst.srcs[0], Operand::None | Operand::Null) => return None,
             Op::s_waitcnt => Wait::unpack(imm, target),
-            Op::s_waitcnt_vmcnt | Op::s_wait_loadcnt => Wait { load: vector(imm), ..nothing },
+            Op::s_waitcnt_vmcnt => Wait { load: vector(imm), sample: vector(imm), ..nothing },
+            Op::s_wait_loadcnt => Wait { load: vector(imm), ..nothing },
+            Op::s_wait_samplecnt => Wait { sample: vector(imm), ..nothing },
             Op::s_waitcnt_vscnt | Op::s_wait_storecnt => Wait { store: vector(imm), ..nothing },
             Op::s_waitcnt_expcnt | Op::s_wait_expcnt => Wait { exp: from_field(imm, Wait::EXP_LIMIT), ..nothing },
             Op::s_waitcnt_lgkmcnt => Wait { ds, km: ds, ..nothing },
@@ -153,7 +172,9 @@ impl Wait {
             Op::s_wait_kmcnt => Wait { km: from_field(imm, Wait::km_limit(target)), ..nothing },
             Op::s_wait_loadcnt_dscnt => Wait { load: vector(imm >> 8), ds, ..nothing },
             Op::s_wait_storecnt_dscnt => Wait { store: vector(imm >> 8), ds, ..nothing },
-            Op::s_wait_idle => Wait { load: Some(0), store: Some(0), ds: Some(0), km: Some(0), exp: Some(0) },
+            Op::s_wait_idle => {
+                Wait { load: Some(0), store: Some(0), sample: Some(0), ds: Some(0), km: Some(0), exp: Some(0) }
+            }
             _ => return None,
         })
     }

@@ -5,6 +5,7 @@
 
 mod descriptor;
 mod lds_arguments;
+mod lines;
 mod metadata;
 mod pack;
 mod reader;
@@ -13,9 +14,10 @@ mod writer;
 
 pub use descriptor::{DenormalMode, KernelDescriptor, UserSgprs};
 pub use lds_arguments::with_lds_arguments_by_value;
+pub use lines::{LineRow, LineTable, SourceLine};
 pub use metadata::{AccessQualifier, AddressSpace, Argument, Hidden, KernelMetadata, ValueKind};
 pub use pack::metadata_yaml;
-pub use reader::{CodeObject, Kernel, ReadError, Relocation, Segment};
+pub use reader::{CodeObject, Kernel, ReadError, Relocation, Segment, Variable};
 pub use writer::{DataReference, DataSymbol, Image, KernelImage, write};
 
 /// The alignment of a kernel's first instruction, in bytes.

@@ -1,6 +1,6 @@
-//! Reads a code object as a loader would: segments, dynamic relocations, and each kernel's descriptor and metadata.
+//! Reads a code object as a loader would: segments, dynamic relocations, variables, and each kernel's descriptor and metadata.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader, SectionTable, Sym};
@@ -65,6 +65,23 @@ pub struct CodeObject<'a> {
     pub relocations: Vec<Relocation>,
     /// The kernels, in the metadata's order.
     pub kernels: Vec<Kernel>,
+    /// What the host can find by name, the kernels' descriptors aside.
+    pub variables: Vec<Variable>,
+    /// The entries of `amdhsa.printf`, each of which describes one call.
+    pub printf: Vec<String>,
+}
+
+/// A variable or a constant with a symbol. It lies within a segment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variable {
+    /// Its name.
+    pub name: String,
+    /// Where it starts.
+    pub address: u64,
+    /// Its size in bytes.
+    pub size: u64,
+    /// Whether kernels may write it.
+    pub writable: bool,
 }
 
 /// A piece of the loaded image.
@@ -122,11 +139,23 @@ impl<'a> CodeObject<'a> {
         let symbols = Symbols::read(&sections, file).ok_or(Damaged("dynamic symbols"))?;
 
         let segments = segments(programs, file).ok_or(Damaged("segments"))?;
-        let mut object = CodeObject { target, version, segments, relocations: Vec::new(), kernels: Vec::new() };
+        let mut object = CodeObject {
+            target,
+            version,
+            segments,
+            relocations: Vec::new(),
+            kernels: Vec::new(),
+            variables: Vec::new(),
+            printf: Vec::new(),
+        };
         object.read_relocations(&sections, &symbols, file)?;
         let note = metadata_note(file).ok_or(Damaged("or missing metadata note"))?;
         let by_name = symbols.by_name();
-        for (metadata, symbol) in unpack::kernels(note).ok_or(Damaged("metadata"))? {
+        let note = unpack::note(note).ok_or(Damaged("metadata"))?;
+        object.printf = note.printf;
+        object.variables =
+            object.variables_among(&symbols, &note.kernels.iter().map(|(_, symbol)| symbol.as_bytes()).collect());
+        for (metadata, symbol) in note.kernels {
             let &(address, _) = by_name.get(symbol.as_bytes()).ok_or_else(|| ReadError::Undefined(symbol.into()))?;
             let code = symbol.strip_suffix(".kd").and_then(|name| by_name.get(name.as_bytes()));
             let kernel = object.kernel_at(address, metadata, code.map_or(0, |&(_, size)| size));
@@ -138,6 +167,11 @@ impl<'a> CodeObject<'a> {
     /// The kernel with this name.
     pub fn kernel(&self, name: &str) -> Option<&Kernel> {
         self.kernels.iter().find(|kernel| kernel.metadata.name == name)
+    }
+
+    /// The variable with this name.
+    pub fn variable(&self, name: &str) -> Option<&Variable> {
+        self.variables.iter().find(|variable| variable.name == name)
     }
 
     /// The size of the loaded image: at most 1 GiB.
@@ -167,6 +201,17 @@ impl<'a> CodeObject<'a> {
     fn segment(&self, address: u64, size: u64) -> Option<&Segment<'a>> {
         let end = address.checked_add(size)?;
         self.segments.iter().find(|segment| segment.address <= address && end <= segment.address + segment.size)
+    }
+
+    fn variables_among(&self, symbols: &Symbols, descriptors: &HashSet<&[u8]>) -> Vec<Variable> {
+        let variable = |&(name, symbol): &(&[u8], &elf::Sym64<Le>)| {
+            let (address, size) = (symbol.st_value(Le), symbol.st_size(Le));
+            let is_variable =
+                symbol.st_type() == elf::STT_OBJECT && !symbol.is_undefined(Le) && !descriptors.contains(name);
+            let writable = self.segment(address, size).filter(|_| is_variable)?.writable;
+            Some(Variable { name: String::from_utf8_lossy(name).into(), address, size, writable })
+        };
+        symbols.0.iter().filter_map(variable).collect()
     }
 
     fn kernel_at(&self, descriptor_address: u64, metadata: KernelMetadata, code_size: u64) -> Option<Kernel> {

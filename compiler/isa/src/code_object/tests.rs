@@ -131,5 +131,5 @@ fn no_changed_byte_and_no_cut_panics() {
 #[test]
 fn deep_nesting_in_an_unknown_key_needs_no_stack() {
     let note = [&b"\x81\xa1x"[..], &vec![0x91; 1_000_000], b"\x00"].concat();
-    assert_eq!(unpack::kernels(&note), Some(vec![]));
+    assert_eq!(unpack::note(&note), Some(unpack::Note::default()));
 }

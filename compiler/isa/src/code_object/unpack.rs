@@ -4,14 +4,23 @@ use rmp::{Marker, decode};
 
 use super::{AccessQualifier, AddressSpace, Argument, KernelMetadata, ValueKind};
 
-/// Each kernel's metadata with its descriptor's symbol, or `None` if the note is malformed.
-pub(super) fn kernels(note: &[u8]) -> Option<Vec<(KernelMetadata, &str)>> {
-    let mut kernels = Vec::new();
-    Input(note).map(|input, key| match key {
-        "amdhsa.kernels" => input.array(Input::kernel).map(|all| kernels = all),
+/// What the note says.
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Note<'a> {
+    /// Each kernel's metadata, with its descriptor's symbol.
+    pub kernels: Vec<(KernelMetadata, &'a str)>,
+    pub printf: Vec<String>,
+}
+
+/// `None` if the note is malformed.
+pub(super) fn note(bytes: &[u8]) -> Option<Note<'_>> {
+    let mut note = Note::default();
+    Input(bytes).map(|input, key| match key {
+        "amdhsa.kernels" => input.array(Input::kernel).map(|all| note.kernels = all),
+        "amdhsa.printf" => input.array(Input::format).map(|all| note.printf = all),
         _ => input.skip(),
     })?;
-    Some(kernels)
+    Some(note)
 }
 
 /// What is left to read.
@@ -97,8 +106,17 @@ impl<'a> Input<'a> {
     }
 
     fn text(&mut self) -> Option<&'a str> {
+        str::from_utf8(self.string()?).ok()
+    }
+
+    /// A format has whatever bytes the program's source had.
+    fn format(&mut self) -> Option<String> {
+        Some(String::from_utf8_lossy(self.string()?).into())
+    }
+
+    fn string(&mut self) -> Option<&'a [u8]> {
         let length = decode::read_str_len(&mut self.0).ok()?;
-        str::from_utf8(self.0.split_off(..length as usize)?).ok()
+        self.0.split_off(..length as usize)
     }
 
     pub fn skip(&mut self) -> Option<()> {

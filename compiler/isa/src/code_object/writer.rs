@@ -35,6 +35,13 @@ pub struct Image<'a> {
     pub data_symbols: &'a [DataSymbol],
 }
 
+impl<'a> Image<'a> {
+    /// An image with nothing but code.
+    pub fn of_code(target: Target, text: &'a [u8], kernels: &'a [KernelImage]) -> Image<'a> {
+        Image { target, text, kernels, data: &[], data_align: 1, data_references: &[], data_symbols: &[] }
+    }
+}
+
 /// A named part of the constant data.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DataSymbol {

@@ -1,7 +1,7 @@
 //! Where each memory format keeps its fields, in each generation.
 
 use super::words::{Field, bit, field};
-use crate::{Format, Revision, Target};
+use crate::{Format, Kind, OpInfo, Revision, Target};
 
 /// The fields of a memory format. Those that it lacks have no bits.
 #[derive(Clone, Copy)]
@@ -47,6 +47,8 @@ pub(super) struct Layout {
     pub dim: Field,
     pub is_array: Field,
     pub unorm: Field,
+    /// It leaves out as many bits as the base.
+    pub sampler: Field,
     /// Whether a dword of further address registers follows.
     pub scattered: Field,
 }
@@ -59,6 +61,7 @@ const EMPTY: Layout = Layout {
     data: NONE, data2: NONE, accumulator: NONE, base: NONE, base_shift: 0, no_base: 0, soffset: NONE, has_offset: NONE,
     has_soffset: NONE, offset: NONE, glc: NONE, slc: NONE, dlc: NONE, sc1: NONE, th: NONE, scope: NONE, gds: NONE,
     offen: NONE, idxen: NONE, dmask: NONE, dim: NONE, is_array: NONE, unorm: NONE, scattered: NONE, to_lds: NONE,
+    sampler: NONE,
 };
 
 /// Defines layouts, each as its differences from an earlier one.
@@ -105,11 +108,14 @@ layouts! {
     BUFFER12 = DESCRIBED12 { prefix: 0xc400_0000, one: bit(55), soffset: field(0, 7), offen: bit(62), idxen: bit(63),
         offset: field(72, 24) }
 
-    IMAGE8 = DESCRIBED8 { prefix: 0xf000_0000, dmask: field(8, 4), unorm: bit(12), glc: bit(13), is_array: bit(14), slc: bit(25) }
+    IMAGE8 = DESCRIBED8 { prefix: 0xf000_0000, dmask: field(8, 4), unorm: bit(12), glc: bit(13), is_array: bit(14), slc: bit(25),
+        sampler: field(53, 5) }
     IMAGE90A = IMAGE8 { sc1: bit(7), accumulator: bit(16) }
     IMAGE10 = IMAGE8 { scattered: bit(1), dim: field(3, 3), dlc: bit(7), is_array: NONE }
-    IMAGE11 = IMAGE10 { opcode: field(18, 8), scattered: bit(0), dim: field(2, 3), unorm: bit(7), slc: bit(12), dlc: bit(13), glc: bit(14) }
+    IMAGE11 = IMAGE10 { opcode: field(18, 8), scattered: bit(0), dim: field(2, 3), unorm: bit(7), slc: bit(12), dlc: bit(13), glc: bit(14),
+        sampler: field(58, 5) }
     IMAGE12 = DESCRIBED12 { prefix: 0xd000_0000, dim: field(0, 3), dmask: field(22, 4) }
+    SAMPLE12 = IMAGE12 { prefix: 0xe400_0000, unorm: bit(13), sampler: field(55, 9) }
 }
 
 /// The layouts of SMEM, DS, flat, global, scratch, buffer and image instructions. The field that tells the three
@@ -131,10 +137,24 @@ static GFX11: [Layout; 7] = formats([SMEM11, DS10, FLAT11, BUFFER11, IMAGE11], 1
 static GFX12: [Layout; 7] = formats([SMEM12, DS10, FLAT12, BUFFER12, IMAGE12], 24);
 
 impl Layout {
-    /// The layout of a memory format.
-    pub fn of(format: Format, target: Target) -> Option<&'static Layout> {
+    /// The layout of a memory instruction.
+    pub fn of(info: &OpInfo, target: Target) -> Option<&'static Layout> {
+        if matches!(info.kind, Kind::Sample) && target.revision() == Revision::Gfx1200 {
+            return Some(&SAMPLE12);
+        }
+        Layout::FORMATS.iter().position(|known| *known == info.format).map(|index| &Layout::all(target)[index])
+    }
+
+    /// The format and the layout of the memory instruction that starts with this dword.
+    pub fn begun_by(dword: u32, target: Target) -> Option<(Format, &'static Layout)> {
+        let sample = (target.revision() == Revision::Gfx1200).then_some((Format::Image, &SAMPLE12));
+        let mut layouts = Layout::FORMATS.into_iter().zip(Layout::all(target)).chain(sample);
+        layouts.find(|(_, layout)| dword & layout.prefix_mask == layout.prefix)
+    }
+
+    fn all(target: Target) -> &'static [Layout; 7] {
         use Revision::*;
-        let layouts = match target.revision() {
+        match target.revision() {
             Gfx803 => &GFX8,
             Gfx900 | Gfx906 | Gfx908 => &GFX9,
             Gfx90a => &GFX90A,
@@ -142,16 +162,10 @@ impl Layout {
             Gfx1010 | Gfx1030 => &GFX10,
             Gfx1100 | Gfx1150 => &GFX11,
             Gfx1200 => &GFX12,
-        };
-        Layout::FORMATS.iter().position(|known| *known == format).map(|index| &layouts[index])
+        }
     }
 
     /// The memory formats, in the order of the tables.
-    pub const FORMATS: [Format; 7] =
+    const FORMATS: [Format; 7] =
         [Format::Smem, Format::Ds, Format::Flat, Format::Global, Format::Scratch, Format::Buffer, Format::Image];
-
-    /// Whether an instruction that starts with this dword has this layout.
-    pub fn begins(&self, dword: u32) -> bool {
-        dword & self.prefix_mask == self.prefix
-    }
 }

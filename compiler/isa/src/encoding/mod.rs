@@ -280,11 +280,8 @@ impl Decoder {
         if self.target.has_dual_issue() && self.wave == WaveSize::Wave32 && dual::begins(first) {
             return self.dual(words).map(|(x, y)| (x, Some(y)));
         }
-        let memory = Layout::FORMATS
-            .into_iter()
-            .find(|&format| Layout::of(format, self.target).is_some_and(|layout| layout.begins(first)));
-        let inst = match memory {
-            Some(format) => self.memory(format, words),
+        let inst = match Layout::begun_by(first, self.target) {
+            Some((format, layout)) => self.memory(format, layout, words),
             None if first >> 30 == 2 => self.scalar(words),
             None => self.vector(words),
         };

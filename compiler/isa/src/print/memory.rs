@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Line;
 use crate::encoding::{TO_LDS, expected_comes_first, is_gws};
-use crate::slot::{ADDRESS, BASE, DATA, DATA2, OFFSET};
+use crate::slot::{ADDRESS, BASE, DATA, DATA2, OFFSET, SAMPLER};
 use crate::{CacheScope, Form, Format, Generation, Kind, Operand, Type};
 
 impl Line<'_, '_> {
@@ -77,7 +77,7 @@ impl Line<'_, '_> {
 
     fn image(&mut self) -> fmt::Result {
         let (inst, mods, generation) = (self.inst, self.inst.mods, self.target.generation());
-        let more = usize::from(mods.dim.coordinates() - 1);
+        let more = usize::from(inst.image_addresses() - 1);
         self.data()?;
         match inst.srcs[ADDRESS] {
             Operand::Vgpr(first, _)
@@ -92,10 +92,14 @@ impl Line<'_, '_> {
             address => self.operand(address)?,
         }
         self.operand(inst.srcs[BASE])?;
+        let samples = inst.op.info().kind == Kind::Sample;
+        if samples {
+            self.operand(inst.srcs[SAMPLER])?;
+        }
         self.modifier(true, format_args!("dmask:{:#x}", mods.dmask))?;
         let dim = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY"][mods.dim as usize];
         self.modifier(generation >= Generation::Gfx10, format_args!("dim:SQ_RSRC_IMG_{dim}"))?;
-        self.modifier(mods.unorm && generation < Generation::Gfx12, "unorm")
+        self.modifier(mods.unorm && (samples || self.target.has_image_unorm()), "unorm")
     }
 
     fn returns(&self) -> bool {

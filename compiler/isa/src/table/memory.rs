@@ -273,6 +273,12 @@ macro_rules! rows {
         Image {
             image_load (Varies = Varies, _, B256) [] FormatLoad { Gfx803: 0x0, Gfx942: ABSENT, Gfx1010: 0x0 }
             image_store (= Varies, Varies, B256) [] FormatStore { Gfx803: 0x8, Gfx942: ABSENT, Gfx1010: 0x8, Gfx1100: 0x6 }
+            image_load_mip (Varies = Varies, _, B256) [IMAGE_LEVEL] FormatLoad { Gfx803: 0x1, Gfx942: ABSENT, Gfx1010: 0x1 }
+            image_store_mip (= Varies, Varies, B256) [IMAGE_LEVEL] FormatStore { Gfx803: 0x9, Gfx942: ABSENT, Gfx1010: 0x9, Gfx1100: 0x7 }
+            image_get_resinfo (Varies = Varies, _, B256) [IMAGE_LEVEL] ImageSize { Gfx803: 0xe, Gfx942: ABSENT, Gfx1010: 0xe, Gfx1100: 0x17 }
+            image_sample (Varies = Varies, _, B256, B128) [] Sample { Gfx803: 0x20, Gfx942: ABSENT, Gfx1010: 0x20, Gfx1100: 0x1b }
+            image_sample_l (Varies = Varies, _, B256, B128) [IMAGE_LEVEL] Sample { Gfx803: 0x24, Gfx90a: ABSENT, Gfx1010: 0x24, Gfx1100: 0x1d }
+            image_sample_lz (Varies = Varies, _, B256, B128) [] Sample { Gfx803: 0x27, Gfx90a: ABSENT, Gfx1010: 0x27, Gfx1100: 0x1f }
         }
     }};
 }

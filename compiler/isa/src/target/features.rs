@@ -140,7 +140,7 @@ features! {
     min_max_flush_denormals: Gfx900..=Gfx1200;
     /// Image instructions name the image's shape.
     has_image_dim: Gfx1010..=Gfx1200;
-    /// Image instructions have the `unorm` bit.
+    /// Image instructions without a sampler have the `unorm` bit too.
     has_image_unorm: Gfx803..=Gfx1150;
     /// The L2 cache needs write-backs and invalidations of its own to agree with other devices.
     has_incoherent_l2: Gfx90a;

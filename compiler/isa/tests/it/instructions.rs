@@ -115,9 +115,10 @@ fn constants_read_back_as_the_same_bits() {
 fn waits_become_instructions_that_wait_at_least_as_long() {
     let counts = [None, Some(0), Some(5)];
     for target in Target::all() {
-        for choice in 0..3usize.pow(5) {
-            let [load, store, ds, km, exp] = std::array::from_fn(|index| counts[choice / 3usize.pow(index as u32) % 3]);
-            let wanted = Wait { load, store, ds, km, exp };
+        for choice in 0..3usize.pow(6) {
+            let [load, store, sample, ds, km, exp] =
+                std::array::from_fn(|index| counts[choice / 3usize.pow(index as u32) % 3]);
+            let wanted = Wait { load, store, sample, ds, km, exp };
             let got = wanted.insts(target).fold(Wait::default(), |sum, inst| {
                 encode(&inst, target, target.default_wave_size(), &mut Vec::new()).unwrap();
                 sum.and(Wait::of(&inst, target).unwrap())

@@ -51,6 +51,7 @@ pub fn plain(op: Op, form: Form, target: Target, wave: WaveSize) -> Inst {
 /// Makes the operands that depend on others agree with them, as the decoder would have them.
 fn consistent(mut inst: Inst, target: Target, wave: WaveSize) -> Inst {
     let matrix_dwords = inst.matrix_dwords(target, wave);
+    let addresses = inst.image_addresses();
     let (info, mods) = (inst.op.info(), &mut inst.mods);
     let resized = |operand, count: u8| match operand {
         _ if count == 0 => Operand::None,
@@ -79,14 +80,15 @@ fn consistent(mut inst: Inst, target: Target, wave: WaveSize) -> Inst {
             let has_dim = target.generation() >= Generation::Gfx10;
             let data = if info.stores() { &mut inst.srcs[DATA] } else { &mut inst.defs[0] };
             *data = resized(*data, mods.dmask.count_ones() as u8);
-            mods.unorm &= target.generation() < Generation::Gfx12;
+            mods.unorm &= target.has_image_unorm() || info.kind == Kind::Sample;
             if !has_dim {
                 mods.dim = if mods.dim.is_array() { Dim::D1Array } else { Dim::D1 };
             }
             let is_whole = has_dim && inst.form == Form::Native;
-            inst.srcs[ADDRESS] = resized(address, if is_whole { mods.dim.coordinates() } else { 1 });
+            inst.srcs[ADDRESS] = resized(address, if is_whole { addresses } else { 1 });
             if inst.form == Form::ScatteredAddress {
-                mods.more_addresses = [0, if mods.dim.coordinates() == 3 { 77 } else { 0 }, 0];
+                mods.more_addresses =
+                    [(2, 0), (3, 77), (4, 9)].map(|(count, vgpr)| if count <= addresses { vgpr } else { 0 });
             }
         }
         _ => {}

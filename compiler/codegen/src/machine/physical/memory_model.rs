@@ -18,8 +18,8 @@ struct Spaces {
     local: bool,
 }
 
-const LOADS: Wait = Wait { load: Some(0), store: None, ds: None, km: None, exp: None };
-const STORES: Wait = Wait { load: None, store: Some(0), ..LOADS };
+const LOADS: Wait = Wait { load: Some(0), store: None, sample: Some(0), ds: None, km: None, exp: None };
+const STORES: Wait = Wait { load: None, store: Some(0), sample: None, ..LOADS };
 const LOADS_AND_STORES: Wait = Wait { store: Some(0), ..LOADS };
 
 pub fn fence(out: &mut Writer, Fence { sync, global, local }: Fence) {
@@ -105,7 +105,7 @@ fn policy(mode: &Mode, kind: Kind, access: Access) -> Cache {
 }
 
 fn is_load(kind: Kind) -> bool {
-    matches!(kind, Kind::Load(_) | Kind::LoadTransposed(_) | Kind::LoadToLds(_) | Kind::FormatLoad)
+    matches!(kind, Kind::Load(_) | Kind::LoadTransposed(_) | Kind::LoadToLds(_) | Kind::FormatLoad | Kind::Sample)
 }
 
 /// Whether the waves within `scope` may have different first-level caches.

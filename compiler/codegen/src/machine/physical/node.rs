@@ -194,7 +194,7 @@ fn read_by_memory(inst: &Inst, role: Role, target: Target, reads: &mut Touched) 
         reads.scalar |= FLAT_SCRATCH;
     }
     if inst.form == Form::ScatteredAddress {
-        let more = inst.mods.more_addresses.iter().take(usize::from(inst.mods.dim.coordinates()) - 1);
+        let more = inst.mods.more_addresses.iter().take(usize::from(inst.image_addresses()) - 1);
         more.for_each(|&vgpr| reads.insert(Operand::Vgpr(vgpr, 1)));
     }
 }

@@ -6,7 +6,8 @@ use amdc_isa::{Generation, Inst, Kind, Mods, Op, Operand, Wait};
 use super::{Code, Kernel, M0, Node, Role, memory_model, scalar_bits};
 use crate::abi::{Inputs, Mode, Needs, Registers};
 
-pub const EVERYTHING: Wait = Wait { load: Some(0), store: Some(0), ds: Some(0), km: Some(0), exp: Some(0) };
+pub const EVERYTHING: Wait =
+    Wait { load: Some(0), store: Some(0), sample: Some(0), ds: Some(0), km: Some(0), exp: Some(0) };
 
 /// A wait leaves at most this many groups of asynchronous loads outstanding. The counter goes no higher.
 const MOST_MARKS: u8 = 63;

@@ -8,10 +8,10 @@ use crate::{AtomicOp, Format, Generation, Inst, Kind, Op, Target, Type, WaveSize
 
 /// The offsets of a two-address DS access.
 const PAIR_OFFSETS: [Field; 2] = [field(0, 8), field(8, 8)];
-/// The registers of an image's coordinates after the first, where gfx10 and gfx11 have a dword for them.
-const MORE_ADDRESSES: [Field; 2] = [field(64, 8), field(72, 8)];
+/// The registers of an image's address after the first, where gfx10 and gfx11 have a dword for them.
+const MORE_ADDRESSES: [Field; 3] = [field(64, 8), field(72, 8), field(80, 8)];
 /// The same on gfx12, where the first is in that dword too.
-const MORE_ADDRESSES_GFX12: [Field; 2] = [field(72, 8), field(80, 8)];
+const MORE_ADDRESSES_GFX12: [Field; 3] = [field(72, 8), field(80, 8), field(88, 8)];
 /// On gfx1030, the base of a scratch instruction that has no address at all.
 const NO_SCRATCH_ADDRESS: u32 = 0x7f;
 
@@ -50,7 +50,7 @@ fn address_dwords(inst: &Inst) -> u8 {
     match info.format {
         _ if info.srcs[slot::ADDRESS] != Type::Varies => info.srcs[slot::ADDRESS].dwords(WaveSize::Wave64),
         Format::Buffer => u8::from(inst.mods.offen) + u8::from(inst.mods.idxen),
-        Format::Image => inst.mods.dim.coordinates(),
+        Format::Image => inst.image_addresses(),
         _ => 1 + u8::from(inst.srcs[slot::BASE].is_none()),
     }
 }

@@ -5,7 +5,7 @@ use super::{address_dwords, data_dwords, expected_comes_first, is_gws, may_retur
 use crate::encoding::layout::Layout;
 use crate::encoding::words::Words;
 use crate::encoding::{Decoder, codes};
-use crate::slot::{ADDRESS, BASE, DATA, DATA2, OFFSET};
+use crate::slot::{ADDRESS, BASE, DATA, DATA2, OFFSET, SAMPLER};
 use crate::{Cache, CacheScope, Dim, Form, Format, Inst, Kind, Mods, Op, Operand};
 
 fn vector(first: u8, dwords: u8, accumulator: bool) -> Operand {
@@ -18,8 +18,7 @@ fn vector(first: u8, dwords: u8, accumulator: bool) -> Operand {
 
 impl Decoder {
     /// Where the hardware has two spellings of one meaning, this rewrites `words` to the encoder's.
-    pub(in crate::encoding) fn memory(&self, format: Format, words: &mut Words) -> Option<Inst> {
-        let layout = Layout::of(format, self.target)?;
+    pub(in crate::encoding) fn memory(&self, format: Format, layout: &Layout, words: &mut Words) -> Option<Inst> {
         let mut inst = self.blank(format, words.get(layout.opcode) + TO_LDS * words.get(layout.to_lds))?;
         let info = inst.op.info();
         if info.loads()
@@ -117,6 +116,9 @@ impl Decoder {
             Format::Ds => operand(layout.data2, info.srcs[DATA2]),
             Format::Buffer if words.get(layout.soffset) == codes::null(self.target) => Operand::Int(0),
             Format::Buffer => self.operand(words.get(layout.soffset), 1, 0),
+            Format::Image => {
+                self.operand(words.get(layout.sampler) << layout.base_shift, info.srcs[SAMPLER].dwords(self.wave), 0)
+            }
             _ => Operand::None,
         };
         (inst.defs[0], inst.srcs[DATA]) = (def, data);
@@ -147,7 +149,7 @@ impl Decoder {
 
 /// Reads the coordinates that are not consecutive, and returns how many registers the address operand keeps.
 fn image_address(inst: &mut Inst, first: u8, layout: &Layout, words: &Words) -> u8 {
-    let count = inst.mods.dim.coordinates();
+    let count = inst.image_addresses();
     let more = usize::from(count - 1);
     let fields = if layout.scattered.exists() { MORE_ADDRESSES } else { MORE_ADDRESSES_GFX12 };
     let registers = &fields.map(|field| words.byte(field))[..more];

@@ -7,8 +7,8 @@ use super::{address_dwords, data_dwords, expected_comes_first, is_gws, may_retur
 use crate::encoding::codes;
 use crate::encoding::layout::Layout;
 use crate::encoding::{Encoder, Problem, require};
-use crate::slot::{ADDRESS, BASE, DATA, DATA2, OFFSET};
-use crate::{Dim, Form, Format, Generation, Kind, Op, Operand, Revision, Type};
+use crate::slot::{ADDRESS, BASE, DATA, DATA2, OFFSET, SAMPLER};
+use crate::{Form, Format, Generation, Kind, Op, Operand, Revision, Type};
 
 /// The bit of an atomic's temporal hint that defers it to an outer cache.
 const CASCADE: u8 = 4;
@@ -17,7 +17,7 @@ const RESERVED_LOAD_HINT: u8 = 7;
 impl Encoder<'_> {
     pub(in crate::encoding) fn memory(&mut self) -> Result<(), Problem> {
         let format = self.info.format;
-        let layout = Layout::of(format, self.target).ok_or(Problem::Form)?;
+        let layout = Layout::of(self.info, self.target).ok_or(Problem::Form)?;
         self.words.begin(layout.prefix, layout.dwords);
         self.words.put(layout.opcode, self.opcode() % TO_LDS);
         self.words.put(layout.to_lds, self.opcode() / TO_LDS);
@@ -220,27 +220,30 @@ impl Encoder<'_> {
         self.words.put(layout.dmask, take(&mut self.rest.dmask));
         self.words.put(layout.unorm, unorm && layout.unorm.exists());
         self.base(layout)?;
+        if self.info.kind == Kind::Sample {
+            self.words.put(layout.sampler, self.register_source(SAMPLER)? >> layout.base_shift);
+        }
         if !layout.dim.exists() {
             // The descriptor says how many coordinates are read.
             self.words.put(layout.is_array, dim.is_array());
             return self.address(layout, self.inst.srcs[ADDRESS].dwords().clamp(1, 4));
         }
         self.words.put(layout.dim, dim as u8);
-        let more = usize::from(dim.coordinates() - 1);
-        let mut registers = [0; 2];
+        let count = self.inst.image_addresses();
+        let (more, mut registers) = (usize::from(count - 1), [0; 3]);
         if self.inst.form == Form::ScatteredAddress {
-            require(dim != Dim::D1, Problem::Form)?;
+            require(more > 0, Problem::Form)?;
             self.address(layout, 1)?;
             self.words.begin(0, 3);
             self.words.put(layout.scattered, layout.scattered.exists());
             registers[..more].swap_with_slice(&mut self.rest.more_addresses[..more]);
         } else {
-            self.address(layout, dim.coordinates())?;
+            self.address(layout, count)?;
             if layout.scattered.exists() {
                 return Ok(());
             }
             let first = self.words.byte(layout.address);
-            registers = [1, 2].map(|step| first.wrapping_add(step));
+            registers = [1, 2, 3].map(|step| first.wrapping_add(step));
         }
         let fields = if layout.scattered.exists() { MORE_ADDRESSES } else { MORE_ADDRESSES_GFX12 };
         for (index, field) in fields.into_iter().enumerate() {

@@ -12,8 +12,8 @@ use smallvec::SmallVec;
 
 use self::loops::{Loop, loops};
 use self::state::{
-    Counter, LDS, LOAD, LOAD_TO_LDS, MUTABLE_SCALAR, NEAR_INVALIDATION, Pending, Place, SCALAR, SCRATCH_STORE, STORE,
-    State, UNORDERED_LDS, UNORDERED_VECTOR,
+    Counter, LDS, LOAD, LOAD_TO_LDS, MUTABLE_SCALAR, NEAR_INVALIDATION, Pending, Place, SAMPLE, SCALAR, SCRATCH_STORE,
+    STORE, State, UNORDERED_LDS, UNORDERED_VECTOR,
 };
 use super::flow::{self, Analysis, grow};
 use crate::abi::Mode;
@@ -69,7 +69,7 @@ impl Analysis for Waits {
 
     fn worst() -> State {
         let all = |counter| Pending { place: Place::Anywhere, counter, later: 0 };
-        let pending = [Counter::Vector, Counter::Lds, Counter::Scalar].into_iter().map(all).collect();
+        let pending = [Counter::Vector, Counter::Lds, Counter::Scalar, Counter::Sample].into_iter().map(all).collect();
         State { pending, registers: RegSet::ALL, outstanding: !0, open_wait: None }
     }
 
@@ -127,10 +127,12 @@ impl Waits {
         if !state.is_awaited_by(node) {
             return wait;
         }
-        // Before gfx12, loads write their registers in order, so one may overwrite another without waiting.
+        // Before gfx12, loads write their registers in order, so one may overwrite another without waiting. Those
+        // through a sampler only count in order.
         let in_order = node.unit == Unit::Vmem
             && node.role != Role::Generic
-            && state.outstanding & UNORDERED_VECTOR == 0
+            && node.info().kind != Kind::Sample
+            && state.outstanding & (UNORDERED_VECTOR | SAMPLE) == 0
             && !self.target.has_split_counters();
         for pending in &state.pending {
             let may_overwrite = in_order && pending.counter == Counter::Vector;
@@ -159,7 +161,8 @@ impl Waits {
         let Ok(index) = self.loops.binary_search_by_key(&at, |&(start, _)| start) else { return Wait::default() };
         let Loop { early, loaded, .. } = &self.loops[index].1;
         let early = [0, 1].map(|class| early[class].without(loaded));
-        let used = |pending: &&Pending| pending.place.is_among(&early[usize::from(pending.counter != Counter::Vector)]);
+        let used =
+            |pending: &&Pending| pending.place.is_among(&early[usize::from(!pending.counter.is_vector_memory())]);
         state.pending.iter().filter(used).fold(Wait::default(), |wait, pending| wait.and(self.wait_for(state, pending)))
     }
 
@@ -169,6 +172,7 @@ impl Waits {
             Counter::Vector => state.outstanding & UNORDERED_VECTOR == 0,
             Counter::Lds => state.outstanding & (UNORDERED_LDS | shared) == 0,
             Counter::Scalar => false,
+            Counter::Sample => true,
         }
     }
 
@@ -182,6 +186,8 @@ impl Waits {
             Counter::Vector => Wait { load: count(Wait::vector_limit(self.target)), ..Wait::default() },
             Counter::Lds => Wait { ds: count(Wait::ds_limit(self.target)), ..Wait::default() },
             Counter::Scalar => Wait { km: Some(0), ..Wait::default() },
+            // Only the worst state has this counter on a target that does not.
+            Counter::Sample => Wait { sample: count(Wait::vector_limit(self.target)), ..Wait::default() },
         }
     }
 
@@ -191,9 +197,14 @@ impl Waits {
             wait = wait.and(Wait { load: wait.store, store: wait.load, ..Wait::default() });
         }
         if !self.target.has_split_counters() {
-            wait = wait.and(Wait { ds: wait.km, km: wait.ds, ..Wait::default() });
+            wait = wait.and(Wait { ds: wait.km, km: wait.ds, load: wait.sample, sample: wait.load, ..Wait::default() });
         }
-        let counts = [(Counter::Vector, wait.load), (Counter::Lds, wait.ds), (Counter::Scalar, wait.km)];
+        let counts = [
+            (Counter::Vector, wait.load),
+            (Counter::Lds, wait.ds),
+            (Counter::Scalar, wait.km),
+            (Counter::Sample, wait.sample),
+        ];
         let counts =
             counts.map(|(counter, count)| count.filter(|&count| count == 0 || self.is_ordered(state, counter)));
         state.pending.retain(|pending| counts[pending.counter as usize].is_none_or(|count| pending.later < count));
@@ -202,6 +213,7 @@ impl Waits {
         let done = |count: Option<u8>, kinds: u16| if count == Some(0) { kinds } else { 0 };
         state.outstanding &= !(done(wait.load, LOAD | LOAD_TO_LDS | UNORDERED_VECTOR | NEAR_INVALIDATION)
             | done(wait.store, STORE | SCRATCH_STORE)
+            | done(wait.sample, SAMPLE)
             | done(wait.ds, LDS | UNORDERED_LDS)
             | done(wait.km, SCALAR | MUTABLE_SCALAR));
     }
@@ -249,6 +261,12 @@ impl Waits {
     }
 
     fn issue_vector(&self, state: &mut State, node: &Node) {
+        if node.info().kind == Kind::Sample {
+            state.outstanding |= SAMPLE;
+            if self.target.has_split_counters() {
+                return state.issue(Counter::Sample, Place::of_result(node));
+            }
+        }
         let (to_lds, generic) = (node.loads_to_lds(), node.role == Role::Generic);
         let returns = to_lds || !node.inst.defs[0].is_none();
         state.outstanding |= if to_lds { LOAD_TO_LDS } else { 0 };
@@ -273,5 +291,12 @@ impl Waits {
 fn outstanding_part(state: &State, wait: Wait) -> Wait {
     let part = |count: Option<u8>, kind: u16| count.filter(|_| state.outstanding & kind != 0);
     let (load, store) = (part(wait.load, LOAD | NEAR_INVALIDATION), part(wait.store, STORE));
-    Wait { load, store, ds: part(wait.ds, LDS), km: part(wait.km, SCALAR), exp: None }
+    Wait {
+        load,
+        store,
+        sample: part(wait.sample, SAMPLE),
+        ds: part(wait.ds, LDS),
+        km: part(wait.km, SCALAR),
+        exp: None,
+    }
 }

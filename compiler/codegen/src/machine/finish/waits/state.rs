@@ -9,6 +9,14 @@ pub enum Counter {
     Vector,
     Lds,
     Scalar,
+    /// Loads through a sampler, where they have a counter of their own.
+    Sample,
+}
+
+impl Counter {
+    pub fn is_vector_memory(self) -> bool {
+        matches!(self, Counter::Vector | Counter::Sample)
+    }
 }
 
 /// Where a load puts what it has read.
@@ -90,6 +98,7 @@ pub const UNORDERED_LDS: u16 = 128;
 /// An invalidation of the first-level cache alone, on gfx12.
 pub const NEAR_INVALIDATION: u16 = 256;
 pub const LOAD_TO_LDS: u16 = 512;
+pub const SAMPLE: u16 = 1024;
 
 #[derive(Clone, Default)]
 pub struct State {
