@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use amdc_ir::{Flags, Module, Op};
 use amdc_isa::code_object::KernelImage;
 
 use crate::code_object::Contents;
@@ -27,10 +28,11 @@ impl Compiler {
 
     /// Compiles every kernel of `program`.
     pub fn compile(&self, program: &Program, target: Target, options: &Options) -> Result<CodeObject> {
+        let contracted = options.contract.then(|| with_contraction(module(program)));
         let options = options.for_codegen()?;
         let output = stack::with_room(|| {
             let mut compiler = self.idle().pop().unwrap_or_default();
-            let output = compiler.compile(module(program), isa_target(target), &options);
+            let output = compiler.compile(contracted.as_ref().unwrap_or(module(program)), isa_target(target), &options);
             self.idle().push(compiler);
             output.map_err(|error| locate(program, &error))
         })?;
@@ -57,6 +59,15 @@ impl Compiler {
     fn idle(&self) -> MutexGuard<'_, Vec<amdc_codegen::Compiler>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn with_contraction(module: &Module) -> Module {
+    let mut module = module.clone();
+    let nodes = module.functions.values_mut().flat_map(|function| function.values.values_mut());
+    nodes
+        .filter(|node| matches!(node.op, Op::Fadd | Op::Fsub | Op::Fmul))
+        .for_each(|node| node.flags |= Flags::CONTRACT);
+    module
 }
 
 impl fmt::Debug for Compiler {

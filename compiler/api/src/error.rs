@@ -85,6 +85,12 @@ fn word_at(line: &str, column: u32) -> std::ops::Range<usize> {
     start..start + line[start..].bytes().take_while(is_part).count().min(64)
 }
 
+/// `error`, at a place in a user's source.
+pub fn at(mut error: Error, location: Location) -> Error {
+    error.0.location = Some(location);
+    error
+}
+
 /// The report of `error`, with a terminal's colours.
 pub fn coloured_report(error: &Error) -> String {
     error.render(&Renderer::styled())

@@ -78,6 +78,8 @@ pub enum ArgumentKind {
     Local,
     /// The address of an image descriptor.
     Image,
+    /// The address of a sampler descriptor.
+    Sampler,
 }
 
 impl fmt::Display for ArgumentInfo {
@@ -87,6 +89,7 @@ impl fmt::Display for ArgumentInfo {
         }
         match (&self.ty, self.kind) {
             (_, ArgumentKind::Image) => f.write_str("image"),
+            (_, ArgumentKind::Sampler) => f.write_str("sampler"),
             (Some(ty), _) => f.write_str(ty),
             (None, ArgumentKind::Value) => write!(f, "{} bytes", self.size),
             (None, ArgumentKind::Pointer) => f.write_str("pointer"),
@@ -156,6 +159,7 @@ impl ArgumentInfo {
             ValueKind::GlobalBuffer if argument.address_space == Some(AddressSpace::Local) => ArgumentKind::Local,
             ValueKind::GlobalBuffer => ArgumentKind::Pointer,
             ValueKind::Image => ArgumentKind::Image,
+            ValueKind::Sampler => ArgumentKind::Sampler,
             _ => ArgumentKind::Value,
         };
         let (name, local_align) = (argument.name.unwrap_or_default(), argument.pointee_align.unwrap_or(1));
@@ -168,6 +172,7 @@ impl ArgumentInfo {
             let ty = function.ty(value);
             let kind = match (parameter.passing, ty.space().filter(|_| !ty.is_vector())) {
                 (Passing::Image, _) => ArgumentKind::Image,
+                (Passing::Sampler, _) => ArgumentKind::Sampler,
                 (Passing::Bytes { .. }, _) | (_, None | Some(Space::Private)) => ArgumentKind::Value,
                 (_, Some(Space::Local)) => ArgumentKind::Local,
                 (_, Some(_)) => ArgumentKind::Pointer,

@@ -24,11 +24,15 @@ pub struct Options {
     /// Wait for each memory access at once, and leave out the last improvements of the code. It helps to narrow down a
     /// wrong result on a GPU.
     pub cautious: bool,
+    /// Write a DWARF line table, and show source lines in the listing. The code stays the same.
+    pub debug_info: bool,
+    /// Let any float addition, subtraction and multiplication fuse, as if each had the flag `contract`.
+    pub contract: bool,
 }
 
 const NAMES: &str = "wave-size, cumode, tgsplit, preload, denormals, group-size, max-group-size, max-vgprs, \
-                     registers-per-bank, min-agprs, max-agprs, min-waves, max-waves, whole-groups, listing, \
-                     dot, print-after, time-passes, validate, cautious";
+                     registers-per-bank, min-agprs, max-agprs, min-waves, max-waves, whole-groups, stack-size, \
+                     contract, debug-info, listing, dot, print-after, time-passes, validate, cautious";
 
 impl Options {
     /// Sets an option by its name on the command line, such as `wave-size` to `64`. A switch is `true` or `false`.
@@ -56,6 +60,9 @@ impl Options {
             "min-waves" => kernel.min_waves = number()?,
             "max-waves" => kernel.max_waves = number()?,
             "whole-groups" => kernel.whole_groups = Some(switch()?),
+            "stack-size" => kernel.stack_size = number()?,
+            "contract" => self.contract = switch()?,
+            "debug-info" => self.debug_info = switch()?,
             "listing" => self.listing = switch()?,
             "dot" => self.dot = switch()?,
             "print-after" => self.print_after = Some(pass(value)?.name().into()),

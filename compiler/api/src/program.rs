@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use amdc_ir::build::ModuleBuilder;
-use amdc_ir::{Location, Module, Pos, Sources};
+use amdc_ir::{Lines, Location, Module, Pos, Sources};
 
 use crate::{Error, Result, Target};
 
@@ -21,6 +21,7 @@ struct Contents {
     sources: Sources,
     imported_files: Vec<PathBuf>,
     printed: OnceLock<Arc<str>>,
+    lines: OnceLock<Arc<Lines>>,
 }
 
 impl Program {
@@ -38,7 +39,13 @@ impl Program {
         imported_files: Vec<PathBuf>,
     ) -> Result<Program> {
         match module {
-            Ok(module) => Ok(Program(Arc::new(Contents { module, sources, imported_files, printed: OnceLock::new() }))),
+            Ok(module) => Ok(Program(Arc::new(Contents {
+                module,
+                sources,
+                imported_files,
+                printed: OnceLock::new(),
+                lines: OnceLock::new(),
+            }))),
             Err(error) => Err(Error::located(&error, &sources)),
         }
     }
@@ -77,6 +84,29 @@ pub fn imported_files(program: &Program) -> &[PathBuf] {
 /// A text that two programs share only if they compile to the same code.
 pub fn content(program: &Program) -> Arc<str> {
     program.0.printed.get_or_init(|| program.to_string().into()).clone()
+}
+
+/// The user's lines behind the program's positions. They are worked out when they are first asked for.
+pub(crate) fn lines(program: &Program) -> &Arc<Lines> {
+    program.0.lines.get_or_init(|| Arc::new(Lines::new(&program.0.sources)))
+}
+
+/// A text that two programs share only if they compile to the same code and the same line table.
+pub fn content_with_lines(program: &Program) -> Arc<str> {
+    let (lines, mut text) = (lines(program), content(program).to_string());
+    text += &format!("{:?}", lines.files());
+    for function in module(program).functions.values() {
+        let ends = function.blocks.values().map(|block| block.end_pos);
+        for pos in function.values.values().map(|node| node.pos).chain(ends).chain([function.pos]) {
+            text += &format!("{:?}", lines.origin(pos).map(|it| (it.file, it.line, it.column)));
+        }
+    }
+    text.into()
+}
+
+/// Where the user wrote what stands at `pos`: for LLVM's text with debug information, that is in another file.
+pub fn origin(program: &Program, pos: Pos) -> Option<Location> {
+    lines(program).locate(pos)
 }
 
 /// Spells out the position of an error in `program`.

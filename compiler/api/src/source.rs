@@ -113,4 +113,8 @@ impl Resolver for Files {
         self.read.borrow_mut().push(whole);
         source.map(|source| Import { name, text: source.text }).map_err(|error| error.to_string())
     }
+
+    fn standard_modules(&self) -> Vec<String> {
+        Library.standard_modules()
+    }
 }

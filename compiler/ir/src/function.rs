@@ -152,6 +152,18 @@ pub enum Unroll {
     Never,
 }
 
+/// What the author asks for the calls of a function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Inlining {
+    /// They are inlined, unless they are recursive.
+    #[default]
+    Always,
+    /// Likewise, unless the copies would make the kernel much larger.
+    UnlessLarge,
+    /// They stay calls.
+    Never,
+}
+
 /// The contents of a block.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct BlockData {
@@ -185,6 +197,8 @@ pub struct Function {
     pub pos: Pos,
     /// Present if it is a kernel.
     pub kernel: Option<Kernel>,
+    /// What becomes of calls of it.
+    pub inlining: Inlining,
     /// The types that it returns.
     pub results: SmallVec<[Type; 2]>,
     /// Every value.
@@ -291,6 +305,7 @@ fn floating_hash(op: Op, ty: Type, args: &[Value]) -> u64 {
     let detail = match op {
         Op::Const(bits) => bits,
         Op::Global(global) => global.as_u32().into(),
+        Op::FunctionAddress(function) => function.as_u32().into(),
         Op::Stack(slot) => slot.as_u32().into(),
         _ => FxBuildHasher.hash_one(args),
     };

@@ -44,6 +44,8 @@ pub struct KernelOptions {
     pub whole_groups: Option<bool>,
     /// `cumode`, `tgsplit` and `preload` are hints, which a target that lacks them ignores.
     pub hints: Option<bool>,
+    /// Bytes of stack for each work-item, where recursion or indirect calls leave its depth unknown.
+    pub stack_size: Option<u32>,
 }
 
 /// How the host passes an argument.
@@ -61,6 +63,8 @@ pub enum Passing {
     },
     /// As a `ptr.constant` to an image descriptor.
     Image,
+    /// As a `ptr.constant` to a sampler descriptor.
+    Sampler,
 }
 
 /// What is known of a kernel's parameter, beside its type.
@@ -125,7 +129,9 @@ impl Parameter {
     fn size_and_align(&self, ty: Type) -> (u32, u32) {
         match self.passing {
             Passing::Bytes { bytes, align } => (bytes, align.max(1)),
-            Passing::Value | Passing::Image => (ty.bytes().next_power_of_two(), ty.bytes().next_power_of_two()),
+            Passing::Value | Passing::Image | Passing::Sampler => {
+                (ty.bytes().next_power_of_two(), ty.bytes().next_power_of_two())
+            }
         }
     }
 }

@@ -16,6 +16,10 @@ pub const BLOCKS: usize = 1 << 21;
 pub const VARIABLE_BYTES: u64 = 1 << 26;
 /// Bytes of constant data in a module.
 pub const DATA_BYTES: u64 = 1 << 28;
+/// Bytes of a module's variables in device memory.
+pub const DEVICE_BYTES: u64 = 1 << 30;
+/// Calls under way in one work-item of the interpreter.
+pub const CALL_DEPTH: usize = 4096;
 /// Bytes of a kernel's explicit arguments.
 pub const ARGUMENT_BYTES: u32 = 1 << 16;
 /// Any alignment, in bytes.

@@ -7,7 +7,10 @@
 use std::mem::discriminant;
 
 use crate::keyword::keywords;
-use crate::{Access, Counter, Dot, Dpp, Element, Fence, FloatCond, FuncId, GlobalId, IntCond, LdsCopy, Product, Slot};
+use crate::{
+    Access, Asm, Counter, Dot, Dpp, Element, Fence, FloatCond, FuncId, GlobalId, ImageShape, IntCond, LdsCopy, Product,
+    SignatureId, Slot,
+};
 
 keywords! {
     /// An axis of the grid.
@@ -55,6 +58,11 @@ keywords! {
         /// Atomics only: the operand if the old value is 0 or above it (unsigned), else one less.
         Dec = "dec",
     }
+}
+
+impl Combine {
+    /// Those that a reduction or a scan takes.
+    pub const ACROSS_LANES: &[Combine] = Combine::ALL.split_at(Combine::Sub as usize).0;
 }
 
 macro_rules! ops {
@@ -336,10 +344,12 @@ ops! {
     detailed {
         /// In no block: a scalar with these bits, zero-extended.
         Const(u64) = "const",
-        /// In no block: the address of constant data or of an LDS variable.
+        /// In no block: the address of constant data or of a variable.
         Global(GlobalId) = "global",
         /// In no block: the `ptr.private` address of a stack slot.
         Stack(Slot) = "stack",
+        /// In no block: the `ptr.flat` address of a function.
+        FunctionAddress(FuncId) = "function_address",
 
         /// `a, b`: integers, pointers or `bool`, to `bool`.
         Icmp(IntCond) = "icmp",
@@ -372,6 +382,17 @@ ops! {
         LoadToLds(LdsCopy) = "load_to_lds",
         /// `buffer, offset, uniform_offset, to`: likewise from a buffer.
         BufferLoadToLds(LdsCopy) = "buffer_load_to_lds",
+        /// `image, coordinates...`: a texel's four channels, as `i32x4` or `f32x4`. The coordinates are `i32`.
+        ImageRead(ImageShape) = "image_read",
+        /// `image, coordinates..., texel`.
+        ImageWrite(ImageShape) = "image_write",
+        /// `image, sampler, coordinates..., level`: as `image_read`, at `f32` coordinates and level of detail, filtered as
+        /// the `i32x4` descriptor says.
+        ImageSample(ImageShape) = "image_sample",
+        /// `image`: an `i32` for each coordinate, the number of texels or layers along it.
+        ImageSize(ImageShape) = "image_size",
+        /// `data`: the target's `s_sendmsg` with this operand, and the first active lane's `i32` in M0.
+        SendMessage(u16) = "send_message",
         /// Waits until at most this many of the wave's accesses are under way. No access moves across it.
         Wait(Wait) = "wait",
         /// Sets the wave's priority for issue, from 0 to 3.
@@ -421,7 +442,11 @@ ops! {
 
         /// `arguments...`: runs a function. The call itself is `void`; `Result`s follow it in its block.
         Call(FuncId) = "call",
-        /// `call`: one of the values that it returned.
+        /// `address, arguments...`: as `call`. Lanes that name one function run it together.
+        CallIndirect(SignatureId) = "call_indirect",
+        /// `operands...`: inline assembly. `Result`s follow it as they do a call.
+        Asm(Asm) = "asm",
+        /// `call`: one of the values that a call or an `asm` gave.
         Result(u32) = "result",
     }
 }
@@ -448,7 +473,22 @@ impl Op {
     /// Whether its value lives in no block, and so may be used anywhere.
     #[inline]
     pub fn is_floating(self) -> bool {
-        matches!(self, Op::Const(_) | Op::ConstVector | Op::Undef | Op::Global(_) | Op::Stack(_))
+        matches!(
+            self,
+            Op::Const(_) | Op::ConstVector | Op::Undef | Op::Global(_) | Op::Stack(_) | Op::FunctionAddress(_)
+        )
+    }
+
+    /// Whether it is `void` itself, and `Result`s follow it.
+    #[inline]
+    pub fn has_results(self) -> bool {
+        matches!(self, Op::Call(_) | Op::CallIndirect(_) | Op::Asm(_))
+    }
+
+    /// Whether it may read and write any memory.
+    #[inline]
+    fn touches_all_memory(self) -> bool {
+        matches!(self, Op::Call(_) | Op::CallIndirect(_) | Op::Asm(Asm { touches_memory: true, .. }))
     }
 
     /// The access, if it has one.
@@ -488,6 +528,10 @@ impl Op {
                 | BufferLoadToLds(_)
                 | ImageLoad
                 | ImageStore
+                | ImageRead(_)
+                | ImageWrite(_)
+                | ImageSample(_)
+                | ImageSize(_)
         )
     }
 
@@ -500,7 +544,8 @@ impl Op {
     /// Whether it may change memory.
     #[inline]
     pub fn writes_memory(self) -> bool {
-        matches!(self, Op::Store(_) | Op::BufferStore(_) | Op::ImageStore | Op::Call(_))
+        matches!(self, Op::Store(_) | Op::BufferStore(_) | Op::ImageStore | Op::ImageWrite(_))
+            || self.touches_all_memory()
             || self.is_atomic_update()
             || self.lds_copy().is_some()
     }
@@ -508,7 +553,9 @@ impl Op {
     /// Whether its result depends on memory.
     #[inline]
     pub fn reads_memory(self) -> bool {
-        matches!(self, Op::Load(_) | Op::BufferLoad(_) | Op::LoadTransposed(_) | Op::ImageLoad | Op::Call(_))
+        matches!(self, Op::Load(_) | Op::BufferLoad(_) | Op::LoadTransposed(_) | Op::ImageLoad)
+            || matches!(self, Op::ImageRead(_) | Op::ImageSample(_))
+            || self.touches_all_memory()
             || self.is_atomic_update()
             || self.lds_copy().is_some()
     }
@@ -520,7 +567,8 @@ impl Op {
             Op::Load(access) | Op::BufferLoad(access) => !access.is_plain(),
             Op::Fence(_) | Op::Barrier | Op::Trap | Op::EndWave | Op::GwsInit => true,
             Op::Sleep(_) | Op::SchedulingBarrier(_) | Op::Clock | Op::HardwareRegister(_) => true,
-            Op::AsyncMark | Op::Wait(_) | Op::SetPriority(_) => true,
+            Op::AsyncMark | Op::Wait(_) | Op::SetPriority(_) | Op::SendMessage(_) => true,
+            Op::Asm(asm) => asm.has_effect || asm.touches_memory,
             _ => self.writes_memory(),
         }
     }
@@ -532,7 +580,7 @@ impl Op {
         matches!(
             self,
             Ballot | BroadcastFirst | Broadcast | Shuffle | Reduce(_) | Scan(_) | Barrier | EndWave | PerLane
-        ) || matches!(self, Dpp(_) | SwapRows(_) | Mma(_) | LoadTransposed(_))
+        ) || matches!(self, Dpp(_) | SwapRows(_) | Mma(_) | LoadTransposed(_) | Asm(_))
     }
 
     /// Whether its result depends on its operands alone, so that it may be moved, merged or run needlessly.

@@ -11,6 +11,17 @@ pub struct Pos(u32);
 impl Pos {
     /// No place.
     pub const NONE: Pos = Pos(0);
+
+    /// The place `bytes` further on in the same text. One that is in no text stays.
+    pub fn after(self, bytes: usize) -> Pos {
+        let moved = (self.0 as usize).saturating_add(bytes);
+        if self == Pos::NONE || moved >= FIRST_NAMED as usize { self } else { Pos(moved as u32) }
+    }
+
+    /// Its index among the positions that a front end named.
+    pub(crate) fn named_number(self) -> Option<usize> {
+        self.0.checked_sub(FIRST_NAMED).map(|number| number as usize)
+    }
 }
 
 /// A text that has been added to [`Sources`].
@@ -36,6 +47,11 @@ impl SourceFile {
     pub fn pos(&self, offset: usize) -> Pos {
         Pos(self.start + offset.min(self.text.len()) as u32)
     }
+
+    /// How far `pos` is from its start, unless it is before that.
+    pub(crate) fn offset_of(&self, pos: Pos) -> Option<u32> {
+        pos.0.checked_sub(self.start)
+    }
 }
 
 /// A position spelled out.
@@ -52,11 +68,16 @@ pub struct Location {
     pub source_line: String,
 }
 
+/// A place in a text that is not at hand.
+pub fn location(file: &str, line: u32, column: u32) -> Location {
+    Location { file: file.into(), line, column, source_line: String::new() }
+}
+
 /// Every text that a module was read from, and every position that a front end named.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
-    files: Vec<SourceFile>,
-    named: Vec<(Arc<str>, u32, u32)>,
+    pub(crate) files: Vec<SourceFile>,
+    pub(crate) named: Vec<(Arc<str>, u32, u32)>,
 }
 
 /// Positions from here on index `Sources::named`.
@@ -86,9 +107,9 @@ impl Sources {
 
     /// Spells out `pos`.
     pub fn locate(&self, pos: Pos) -> Option<Location> {
-        if pos.0 >= FIRST_NAMED {
-            let (file, line, column) = self.named.get((pos.0 - FIRST_NAMED) as usize)?;
-            return Some(Location { file: file.to_string(), line: *line, column: *column, source_line: String::new() });
+        if let Some(number) = pos.named_number() {
+            let (file, line, column) = self.named.get(number)?;
+            return Some(location(file, *line, *column));
         }
         let file = self.files.iter().rfind(|file| file.start <= pos.0)?;
         let (before, after) = file.text.split_at(file.text.floor_char_boundary((pos.0 - file.start) as usize));

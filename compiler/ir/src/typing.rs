@@ -127,6 +127,7 @@ pub(crate) fn signature(op: Op) -> Signature {
     const PAIR: Role = Fixed(Type::I32.with_lanes(2));
     const BUFFER: Role = Fixed(Type::BUFFER);
     const IMAGE: Role = Fixed(Type::IMAGE);
+    const SAMPLER: Role = Fixed(Type::I32.with_lanes(4));
     const SAME: Yields = Like(Main);
     const VOID: Yields = Like(Fixed(Type::VOID));
     const BOOLS: Yields = Like(EachLane(Type::BOOL));
@@ -173,9 +174,16 @@ pub(crate) fn signature(op: Op) -> Signature {
         BufferCmpxchg(_) => (Class::Stored, &[BUFFER, I32, I32, Main, Main], SAME),
         ImageLoad => (Class::Texel, &[IMAGE, I32, I32, I32], Stated),
         ImageStore => (Class::Texel, &[IMAGE, I32, I32, I32, Main], VOID),
+        ImageRead(shape) => (Class::Texel, &[IMAGE, I32, I32, I32][..1 + shape.coordinates()], Stated),
+        ImageWrite(shape) => {
+            const ROLES: [&[Role]; 3] = [&[IMAGE, I32, Main], &[IMAGE, I32, I32, Main], &[IMAGE, I32, I32, I32, Main]];
+            (Class::Texel, ROLES[shape.coordinates() - 1], VOID)
+        }
+        ImageSample(shape) => (Class::Texel, &[IMAGE, SAMPLER, F32, F32, F32, F32][..3 + shape.coordinates()], Stated),
+        ImageSize(shape) => (Class::Any, &[IMAGE], Like(Fixed(Type::I32.with_lanes(shape.coordinates() as u32)))),
 
         Barrier | Trap | EndWave | Fence(_) | Sleep(_) | SchedulingBarrier(_) => (Class::Any, &[], VOID),
-        GwsInit => (Class::Any, &[I32], VOID),
+        GwsInit | SendMessage(_) => (Class::Any, &[I32], VOID),
         Clock => (Class::Any, &[], Like(Fixed(Type::I64))),
         HardwareRegister(_) => (Class::Any, &[], Like(I32)),
         LaneId | WaveId | WaveSize | LocalId(_) | GroupId(_) | GlobalId(_) | GroupSize(_) | GroupCount(_)
@@ -197,9 +205,8 @@ pub(crate) fn signature(op: Op) -> Signature {
         BufferLoadToLds(_) => (Class::Pointer, &[BUFFER, I32, I32, Main], VOID),
         AsyncMark | Wait(_) | SetPriority(_) => (Class::Any, &[], VOID),
 
-        Vector | Param | Undef | ConstVector | Const(_) | Global(_) | Stack(_) | Call(_) | Result(_) => {
-            (Class::Any, &[], Stated)
-        }
+        Vector | Param | Undef | ConstVector | Const(_) | Global(_) | Stack(_) | FunctionAddress(_) | Call(_)
+        | CallIndirect(_) | Asm(_) | Result(_) => (Class::Any, &[], Stated),
     };
     Signature { class, roles, yields }
 }
@@ -335,7 +342,8 @@ fn check_details(op: Op, main: Type, result: Type, space: Option<Space>) -> Chec
         }
         Op::Reduce(combine) | Op::Scan(combine) => {
             let bitwise = main.is_bool() && matches!(combine, Combine::And | Combine::Or | Combine::Xor);
-            let fits = combine < Combine::Sub && !main.is_vector() && (bitwise || combines(combine, main));
+            let fits =
+                Combine::ACROSS_LANES.contains(&combine) && !main.is_vector() && (bitwise || combines(combine, main));
             return if fits { Ok(()) } else { Err(format!("there is no `{} {combine}` on {main}", op.name())) };
         }
         _ => return check_access(op, main, space),

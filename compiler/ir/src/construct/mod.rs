@@ -13,8 +13,8 @@ use variables::Variables;
 use crate::flow::Cfg;
 use crate::typing::{self, check_list};
 use crate::{
-    Block, BlockData, Edge, Error, Flags, FuncId, Function, IntCond, Node, Op, Pos, Result, SlotData, Space,
-    Terminator, Type, Unroll, Value, Values, limits, verify,
+    Assembly, Block, BlockData, Edge, Error, Flags, FuncId, Function, IntCond, Module, Node, Op, Pos, Result,
+    Signature, SlotData, Space, Symbol, Terminator, Type, Unroll, Value, Values, limits, verify,
 };
 
 pub(crate) struct Body {
@@ -96,11 +96,53 @@ impl Body {
     }
 
     pub(crate) fn call(&mut self, id: FuncId, callee: &Function, args: &[Value]) -> Result<Values> {
+        if let Some(lanes) = self.lanes_to_map(callee, args) {
+            return self.call_on_lanes(id, callee, args, lanes);
+        }
         check_list(&self.function, args, callee.params().iter().map(|&param| callee.ty(param)), "argument")
             .map_err(|cause| self.error(format!("calling `{}`: {cause}", callee.name)))?;
-        let call = self.append(Op::Call(id), Type::VOID, Flags::NONE, args);
-        let results = (0..).zip(&callee.results);
-        Ok(results.map(|(number, &ty)| self.append(Op::Result(number), ty, Flags::NONE, &[call])).collect())
+        Ok(self.with_results(Op::Call(id), args, &callee.results))
+    }
+
+    fn with_results(&mut self, op: Op, args: &[Value], results: &[Type]) -> Values {
+        let call = self.append(op, Type::VOID, Flags::NONE, args);
+        (0..).zip(results).map(|(number, &ty)| self.append(Op::Result(number), ty, Flags::NONE, &[call])).collect()
+    }
+
+    pub(crate) fn call_indirect(
+        &mut self,
+        module: &mut Module,
+        address: Value,
+        args: &[Value],
+        results: &[Type],
+    ) -> Result<Values> {
+        if self.ty(address) != Type::ptr(Space::Flat) {
+            return Err(self.error(format!("`call_indirect` calls a ptr.flat, not {}", self.ty(address))));
+        }
+        let signature = Signature { params: args.iter().map(|&arg| self.ty(arg)).collect(), results: results.into() };
+        Ok(self.with_results(
+            Op::CallIndirect(module.signatures.push(signature)),
+            &[&[address], args].concat(),
+            results,
+        ))
+    }
+
+    /// The verifier checks the constraints.
+    pub(crate) fn asm(&mut self, module: &mut Module, assembly: Assembly, has_effect: bool, args: &[Value]) -> Values {
+        let op = module.add_assembly(assembly, has_effect);
+        self.with_results(op, args, module.results_of(op))
+    }
+
+    /// The address of a function or a global.
+    pub(crate) fn address(&mut self, module: &Module, symbol: Symbol) -> Result<Value> {
+        let (op, space) = match symbol {
+            Symbol::Global(id) => (Op::Global(id), module.globals[id].space()),
+            Symbol::Function(id) if module.functions[id].kernel.is_some() => {
+                return Err(self.error(format!("`{}` is a kernel, which has no address", module.functions[id].name)));
+            }
+            Symbol::Function(id) => (Op::FunctionAddress(id), Space::Flat),
+        };
+        Ok(self.function.floating(op, Type::ptr(space), &[]))
     }
 
     /// Adds a stack slot and gives its address.

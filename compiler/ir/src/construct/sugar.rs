@@ -1,7 +1,7 @@
 //! Shorthands that expand to a few operations.
 
 use super::Body;
-use crate::{Flags, IntCond, Op, Result, Type, Value, Values};
+use crate::{Fence, Flags, FuncId, Function, IntCond, Op, Ordering, Result, Scope, Sync, Type, Value, Values};
 
 impl Body {
     /// `value` as `ty`, by `op` unless it has that type. A scalar `ty` stands for as many lanes as `value` has.
@@ -34,6 +34,42 @@ impl Body {
             if element.bytes() == 1 { index } else { self.emit(Op::Imul, Flags::NSW, &[index, size], wide)? }
         };
         self.emit(Op::PtrAdd, Flags::INBOUNDS | Flags::NSW, &[pointer, offset], wide)
+    }
+
+    /// The number of lanes, if `args` has vectors, all of one length, and `callee` takes and gives only their scalars.
+    pub(super) fn lanes_to_map(&self, callee: &Function, args: &[Value]) -> Option<u32> {
+        let lanes = args.iter().map(|&arg| self.ty(arg).lanes()).find(|&lanes| lanes > 1)?;
+        let fits = |(&arg, &param): (&Value, &Value)| {
+            self.ty(arg).lane() == callee.ty(param) && [1, lanes].contains(&self.ty(arg).lanes())
+        };
+        let gives_lanes = callee.results.iter().all(|ty| !ty.is_vector() && ty.with_lanes(lanes).is_valid());
+        (gives_lanes && args.len() == callee.params().len() && args.iter().zip(callee.params()).all(fits))
+            .then_some(lanes)
+    }
+
+    /// Calls a function of scalars on each lane in turn, and gives vectors of its results.
+    pub(super) fn call_on_lanes(
+        &mut self,
+        id: FuncId,
+        callee: &Function,
+        args: &[Value],
+        lanes: u32,
+    ) -> Result<Values> {
+        let mut results = vec![Values::new(); callee.results.len()];
+        for lane in 0..lanes {
+            let own = args.iter().map(|&arg| self.swizzle(&[arg], &[lane.min(self.ty(arg).lanes() - 1)]));
+            let own = own.collect::<Result<Values>>()?;
+            results.iter_mut().zip(self.call(id, callee, &own)?).for_each(|(all, result)| all.push(result));
+        }
+        results.iter().map(|lanes| self.vector(lanes)).collect()
+    }
+
+    /// A barrier, after which each work-item sees what the others of its group wrote before it.
+    pub(crate) fn sync(&mut self) -> Result<Value> {
+        let fence = |ordering| Op::Fence(Fence::new(Sync::new(ordering, Scope::Workgroup)));
+        self.plain(fence(Ordering::Release), &[])?;
+        self.plain(Op::Barrier, &[])?;
+        self.plain(fence(Ordering::Acquire), &[])
     }
 
     pub(crate) fn not(&mut self, value: Value) -> Result<Value> {

@@ -1,7 +1,7 @@
 //! Loads, stores and atomics of one lane.
 
 use super::lanes;
-use super::memory::{CONSTANTS, Cell, resolve};
+use super::memory::{CONSTANTS, Cell, VARIABLES, resolve};
 use super::plan::words;
 use super::step::MOST_BYTES;
 use super::wave::Runner;
@@ -18,8 +18,7 @@ impl Runner<'_, '_, '_> {
         let stored = node.args.last().filter(|_| node.ty == Type::VOID);
         let ty = stored.map_or(node.ty, |&stored| self.function.ty(stored));
         let Some(space) = self.function.ty(node.args[0]).space() else {
-            let access = if node.op.access().is_some() { Self::buffer_access } else { Self::image_access };
-            return access(self, node, ty, result, args, lane);
+            return self.buffer_access(node, ty, result, args, lane);
         };
         let pointer = self.get(args[0], lane);
         let place = if space == Space::Flat { resolve(pointer) } else { (space, pointer) };
@@ -136,7 +135,7 @@ impl Runner<'_, '_, '_> {
         if space == Space::Local {
             return self.lds.get_mut(self.plan.lds.find(address, length)?);
         }
-        self.wave.storage.stacks[lane * self.plan.stack.bytes..].get_mut(self.plan.stack.find(address, length)?)
+        self.wave.storage.stacks[lane].get_mut(self.wave.stack.find(address, length)?)
     }
 
     pub(super) fn read(&mut self, lane: usize, place @ (space, address): Place, bytes: &mut [u8]) -> Result<()> {
@@ -152,6 +151,9 @@ impl Runner<'_, '_, '_> {
                 self.note_unspecified(lane, "this reads memory that was never written");
             }
             unwritten.is_some()
+        } else if address >= VARIABLES {
+            let range = self.plan.variables.find(address, bytes.len());
+            range.map(|range| bytes.copy_from_slice(&self.machine.variable_bytes[range])).is_some()
         } else if address >= CONSTANTS {
             let range = self.plan.constants.find(address, bytes.len());
             range.map(|range| bytes.copy_from_slice(&self.plan.constant_bytes[range])).is_some()
@@ -165,6 +167,9 @@ impl Runner<'_, '_, '_> {
         let found = if space.pointer_bits() == 32 {
             let cells = self.cells(lane, place, bytes.len());
             cells.map(|cells| cells.iter_mut().zip(bytes).for_each(|(cell, &byte)| *cell = Some(byte))).is_some()
+        } else if address >= VARIABLES {
+            let range = self.plan.variables.find(address, bytes.len());
+            range.map(|range| self.machine.variable_bytes[range].copy_from_slice(bytes)).is_some()
         } else if self.plan.constants.find(address, 1).is_some() {
             return Err(self.fault(lane, "writes to constant memory"));
         } else {

@@ -55,7 +55,7 @@ pub(super) fn to_fp8(element: Element, x: f64, saturates: bool) -> u64 {
     };
     let rounds_down = |&code: &u64| {
         let middle = size(code).midpoint(size(code + 1));
-        x.abs() < middle || x.abs() == middle && code % 2 == 0
+        x.abs() < middle || x.abs() == middle && code.is_multiple_of(2)
     };
     let code = (0..=largest).find(rounds_down).unwrap_or(largest + u64::from(!saturates));
     match element.is_fnuz() {

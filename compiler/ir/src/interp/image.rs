@@ -1,9 +1,9 @@
-//! Loads and stores of texels in linear images.
+//! Loads, stores and sizes of linear images.
 
 use super::step::little_endian;
 use super::wave::Runner;
 use crate::float::{decode, encode};
-use crate::{Node, Op, Result, Space, Type};
+use crate::{ImageShape, Node, Op, Result, Space, Type};
 
 /// What the bits of a texel's channel mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub enum Channel {
 pub struct Image {
     /// The address of its first texel.
     pub address: u64,
-    /// Its width, height and number of layers.
+    /// Its width, height, and depth or number of layers.
     pub size: [u32; 3],
     /// Bytes from one row to the next.
     pub row_pitch: u64,
@@ -41,6 +41,21 @@ pub struct Image {
 }
 
 impl Image {
+    /// The bits of a channel that stands for one.
+    pub(super) fn one(&self) -> u64 {
+        if self.holds_integers() { 1 } else { encode(Type::F32, 1.0) }
+    }
+
+    pub(super) fn holds_integers(&self) -> bool {
+        matches!(self.channel, Channel::Uint | Channel::Sint)
+    }
+
+    /// The integer of a channel's width, if the format is one that exists.
+    fn channel_type(&self) -> Option<Type> {
+        let exists = (1..=4).contains(&self.channels) && self.channel_bytes <= 4;
+        exists.then(|| Type::int(8 * self.channel_bytes)).flatten()
+    }
+
     fn texel_address(&self, [x, y, layer]: [u64; 3]) -> Option<u64> {
         let pitches = [(self.channels * self.channel_bytes).into(), self.row_pitch, self.layer_pitch];
         let mut axes = [x, y, layer].into_iter().zip(self.size).zip(pitches);
@@ -75,39 +90,61 @@ impl Image {
     }
 }
 
+/// The axis of [`Image::size`] that each coordinate runs along.
+pub(super) fn axes(shape: ImageShape) -> &'static [usize] {
+    if shape == ImageShape::D1Array { &[0, 2] } else { &[0, 1, 2][..shape.coordinates()] }
+}
+
 impl Runner<'_, '_, '_> {
-    pub(super) fn image_access(
-        &mut self,
-        node: &Node,
-        _: Type,
-        result: usize,
-        args: [usize; 5],
-        lane: usize,
-    ) -> Result<()> {
-        let [descriptor, x, y, layer, texel] = args;
+    pub(super) fn image_access(&mut self, node: &Node, result: usize, lane: usize) -> Result<()> {
+        let descriptor = self.register(node.args[0]);
         let descriptor = std::array::from_fn(|at| (self.get(descriptor + at / 2, lane) >> (at % 2 * 32)) as u32);
         let image = self.machine.memory.image(descriptor).map_err(|cause| self.fault(lane, &cause))?;
-        let (1..=4, Some(ty @ (Type::I8 | Type::I16 | Type::I32))) =
-            (image.channels, Type::int(image.channel_bytes.saturating_mul(8)))
-        else {
-            return Err(self.fault(lane, "an image has 1 to 4 channels of 1, 2 or 4 bytes"));
+        let ty =
+            image.channel_type().ok_or_else(|| self.fault(lane, "an image has 1 to 4 channels of 1, 2 or 4 bytes"))?;
+        let place = |shape| {
+            let mut place = [0; 3];
+            axes(shape)
+                .iter()
+                .zip(&node.args[1..])
+                .for_each(|(&axis, &at)| place[axis] = self.get(self.register(at), lane));
+            place
         };
-        let place =
-            image.texel_address([x, y, layer].map(|at| self.get(at, lane))).map(|address| (Space::Global, address));
+        let texel = match node.op {
+            Op::ImageSize(shape) => {
+                (result..)
+                    .zip(axes(shape))
+                    .for_each(|(register, &axis)| self.set(register, lane, image.size[axis].into()));
+                return Ok(());
+            }
+            Op::ImageStore => return self.write_texel(node, lane, (&image, ty), place(ImageShape::D2Array)),
+            Op::ImageWrite(shape) => return self.write_texel(node, lane, (&image, ty), place(shape)),
+            Op::ImageSample(shape) => self.sample(node, shape, lane, (&image, ty))?,
+            Op::ImageRead(shape) => self.read_texel(lane, (&image, ty), place(shape))?,
+            _ => self.read_texel(lane, (&image, ty), place(ImageShape::D2Array))?,
+        };
+        (result..).zip(texel).for_each(|(register, bits)| self.set(register, lane, bits));
+        Ok(())
+    }
+
+    fn write_texel(&mut self, node: &Node, lane: usize, (image, ty): (&Image, Type), place: [u64; 3]) -> Result<()> {
         let (mut bytes, size) = ([0; 16], ty.bytes() as usize);
         let bytes = &mut bytes[..image.channels as usize * size];
-        if node.op == Op::ImageStore {
-            for (register, channel) in (texel..).zip(bytes.chunks_mut(size)) {
-                channel.copy_from_slice(&image.narrow(ty, self.get(register, lane)).to_le_bytes()[..size]);
-            }
-            return place.map_or(Ok(()), |place| self.write(lane, place, bytes));
+        for (register, channel) in (self.register(node.args[node.args.len() - 1])..).zip(bytes.chunks_mut(size)) {
+            channel.copy_from_slice(&image.narrow(ty, self.get(register, lane)).to_le_bytes()[..size]);
         }
-        place.map_or(Ok(()), |place| self.read(lane, place, bytes))?;
-        let one = if matches!(image.channel, Channel::Uint | Channel::Sint) { 1 } else { encode(Type::F32, 1.0) };
-        for (at, missing) in [0, 0, 0, one].into_iter().enumerate() {
-            let channel = bytes.chunks(size).nth(at).map(|channel| image.widen(ty, little_endian(channel)));
-            self.set(result + at, lane, channel.unwrap_or(missing));
-        }
-        Ok(())
+        image.texel_address(place).map_or(Ok(()), |address| self.write(lane, (Space::Global, address), bytes))
+    }
+
+    pub(super) fn read_texel(&mut self, lane: usize, (image, ty): (&Image, Type), place: [u64; 3]) -> Result<[u64; 4]> {
+        let (mut bytes, size) = ([0; 16], ty.bytes() as usize);
+        let bytes = &mut bytes[..image.channels as usize * size];
+        image.texel_address(place).map_or(Ok(()), |address| self.read(lane, (Space::Global, address), bytes))?;
+        let mut texel = [0, 0, 0, image.one()];
+        texel
+            .iter_mut()
+            .zip(bytes.chunks(size))
+            .for_each(|(bits, channel)| *bits = image.widen(ty, little_endian(channel)));
+        Ok(texel)
     }
 }

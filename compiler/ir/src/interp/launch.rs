@@ -9,7 +9,7 @@ use super::{Launch, Report};
 use crate::{Error, FuncId, Function, Module, Pos, Result, Space, limits};
 
 /// The most host memory that the registers, stacks and LDS of the running workgroups may take.
-const CAPACITY: usize = 2 << 30;
+pub(super) const CAPACITY: usize = 2 << 30;
 /// The most workgroups that run at once. Another starts only while the running ones poll memory.
 const RESIDENT_GROUPS: usize = 1024;
 const HIDDEN_BYTES: usize = 256;
@@ -27,6 +27,9 @@ pub(super) struct Machine<'a, 'l> {
     pub(super) polled: bool,
     /// The lanes that a wave has room for.
     pub(super) width: usize,
+    pub(super) variable_bytes: Vec<u8>,
+    /// The host memory that the registers and stacks of all waves take.
+    pub(super) storage_bytes: usize,
     noise: u64,
     spare: Vec<Storage>,
 }
@@ -41,14 +44,14 @@ pub fn run(module: &Module, kernel: FuncId, mut launch: Launch, memory: &mut dyn
     crate::verify(module)?;
     let function = module.functions.get(kernel).ok_or_else(|| Error::new(Pos::NONE, "there is no such kernel"))?;
     settle(function, &mut launch).map_err(|cause| Error::new(function.pos, cause))?;
-    let mut plan = Plan::new(module, kernel, launch.dynamic_lds);
+    let (mut plan, variable_bytes) = Plan::new(module, kernel, &launch);
     let kernarg_address = plan.add_constant(&kernarg_segment(function, &launch), limits::ALIGNMENT);
     let packet_address = plan.add_constant(&dispatch_packet(&launch, &plan, kernarg_address), 64);
 
     let items = launch.block.iter().product::<u32>() as usize;
     let group_bytes =
-        items.next_multiple_of(64) * (8 * plan.register_count + 2 * plan.stack.bytes) + 2 * plan.lds.bytes;
-    if group_bytes > CAPACITY || plan.stack.end.max(plan.lds.end) > u32::MAX.into() {
+        items.next_multiple_of(64) * (8 * plan.register_count + 2 * plan.stack_bytes) + 2 * plan.lds.bytes;
+    if group_bytes > CAPACITY || plan.lds.end > u32::MAX.into() {
         return Err(Error::new(
             function.pos,
             "too large: the interpreter has 2 GiB for the values and stacks of a workgroup",
@@ -66,6 +69,8 @@ pub fn run(module: &Module, kernel: FuncId, mut launch: Launch, memory: &mut dyn
         packet_address,
         polled,
         width,
+        variable_bytes,
+        storage_bytes: 0,
         noise,
         spare,
     };
@@ -109,6 +114,8 @@ fn kernarg_segment(function: &Function, launch: &Launch) -> Vec<u8> {
         put(&mut hidden, 18 + 2 * axis, 2, grid % block);
     }
     put(&mut hidden, 64, 2, launch.dimensions);
+    put(&mut hidden, 72, 8, launch.printf_buffer);
+    put(&mut hidden, 80, 8, launch.hostcall_buffer);
     put(&mut hidden, 120, 4, launch.dynamic_lds);
     put(&mut hidden, 192, 4, aperture(Space::Private));
     put(&mut hidden, 196, 4, aperture(Space::Local));
@@ -128,7 +135,7 @@ fn dispatch_packet(launch: &Launch, plan: &Plan, kernarg_address: u64) -> [u8; 6
         put(&mut packet, 4 + 2 * axis, 2, launch.block[axis]);
         put(&mut packet, 12 + 4 * axis, 4, launch.grid[axis]);
     }
-    put(&mut packet, 24, 4, plan.stack.bytes as u64);
+    put(&mut packet, 24, 4, plan.stack_bytes as u64);
     put(&mut packet, 28, 4, plan.lds.bytes as u64);
     put(&mut packet, 40, 8, kernarg_address);
     packet
@@ -156,6 +163,9 @@ impl Machine<'_, '_> {
                 resident.extend(ids.next().map(|id| self.group(plan, id)));
             }
             let Some(mut group) = resident.pop_front() else { return Ok(()) };
+            if self.launch.stop.is_some_and(|stop| stop()) {
+                return Err(Error::new(Pos::NONE, "the launch was interrupted"));
+            }
             self.polled = false;
             self.take_turn(plan, &mut group)?;
             if group.waves.is_empty() {
@@ -181,7 +191,7 @@ impl Machine<'_, '_> {
     fn take_turn(&mut self, plan: &Plan, group: &mut Group) -> Result<()> {
         for wave in group.waves.iter_mut().filter(|wave| wave.status != Status::AtBarrier) {
             if wave.status == Status::New {
-                wave.storage = self.spare.pop().unwrap_or_else(|| self.storage(plan));
+                wave.storage = self.spare.pop().unwrap_or_default();
             }
             Runner::new(self, plan, wave, &mut group.lds).run()?;
             if wave.status == Status::Done {
@@ -193,13 +203,5 @@ impl Machine<'_, '_> {
             group.waves.iter_mut().for_each(|wave| wave.status = Status::Running);
         }
         Ok(())
-    }
-
-    fn storage(&mut self, plan: &Plan) -> Storage {
-        let mut registers = vec![0; plan.register_count * self.width];
-        for &(register, bits, mask) in &plan.presets {
-            registers[register * self.width..][..self.width].fill(bits.unwrap_or_else(|| self.noise() & mask));
-        }
-        Storage { registers, stacks: vec![None; plan.stack.bytes * self.width] }
     }
 }

@@ -2,8 +2,10 @@
 //!
 //! Every object has unmapped addresses around it, so that an access just outside faults.
 
+use cranelift_entity::EntityRef;
+
 use super::Image;
-use crate::Space;
+use crate::{FuncId, GlobalId, Module, Space, Symbol};
 
 /// Global memory. Addresses from `0x7f00_0000_0000` up are the interpreter's own.
 pub trait Memory {
@@ -49,6 +51,36 @@ impl Memory for Vec<Buffer> {
     }
 }
 
+/// What a global that is not in LDS holds at first, where all lie at `addresses`.
+pub fn initial_bytes(module: &Module, id: GlobalId, addresses: &[u64]) -> Vec<u8> {
+    let mut bytes = module.globals[id].initial().to_vec();
+    bytes.resize(module.globals[id].size() as usize, 0);
+    for address in &module.addresses[id] {
+        let target = match address.target {
+            Symbol::Global(target) => addresses[target.index()],
+            Symbol::Function(target) => function_address(target),
+        };
+        bytes[address.offset as usize..][..8]
+            .copy_from_slice(&target.wrapping_add_signed(address.addend).to_le_bytes());
+    }
+    bytes
+}
+
+const FUNCTIONS: u64 = 0x7ff0_0000_0000;
+const FUNCTION_SPACING: u64 = 256;
+
+pub(super) fn function_address(id: FuncId) -> u64 {
+    FUNCTIONS + FUNCTION_SPACING * u64::from(id.as_u32())
+}
+
+pub(super) fn function_at(module: &Module, address: u64) -> Option<FuncId> {
+    let offset = address.checked_sub(FUNCTIONS).filter(|offset| offset % FUNCTION_SPACING == 0)?;
+    let index = offset / FUNCTION_SPACING;
+    (index < module.functions.len() as u64).then(|| FuncId::new(index as usize))
+}
+
+/// Where the variables that last for one launch start.
+pub(super) const VARIABLES: u64 = 0x7f80_0000_0000;
 /// Where kernel arguments and constant data start.
 pub(super) const CONSTANTS: u64 = 0x7f00_0000_0000;
 const GAP: u64 = 1024;
@@ -79,6 +111,7 @@ pub(super) fn resolve(pointer: u64) -> (Space, u64) {
 }
 
 /// The objects of one address space. Their bytes are kept side by side, elsewhere.
+#[derive(Default)]
 pub(super) struct Layout {
     /// The address, place and size of each.
     objects: Vec<(u64, usize, usize)>,
@@ -89,6 +122,14 @@ pub(super) struct Layout {
 impl Layout {
     pub(super) fn starting_at(address: u64) -> Layout {
         Layout { objects: Vec::new(), end: address, bytes: 0 }
+    }
+
+    /// Removes the last `count` objects.
+    pub(super) fn pop(&mut self, count: usize) {
+        if let Some(&(address, place, _)) = self.objects.get(self.objects.len() - count) {
+            (self.end, self.bytes) = (address, place);
+        }
+        self.objects.truncate(self.objects.len() - count);
     }
 
     /// Adds an object, and gives its address.

@@ -7,6 +7,7 @@
 //! It shares no arithmetic with the constant folder or the emulator, so that each can judge the others.
 
 mod access;
+mod call;
 mod elements;
 mod floats;
 mod image;
@@ -15,12 +16,13 @@ mod launch;
 mod matrix;
 mod memory;
 mod plan;
+mod sample;
 mod step;
 mod wave;
 
 pub use image::{Channel, Image};
 pub use launch::run;
-pub use memory::{Buffer, Memory};
+pub use memory::{Buffer, Memory, initial_bytes};
 
 use crate::{Error, FloatMode, Pos};
 
@@ -53,6 +55,15 @@ pub struct Launch<'a> {
     pub noise: Option<u64>,
     /// The global id of a work-item to follow.
     pub trace: Option<([u32; 3], Tracer<'a>)>,
+    /// The address of each global, by its index, where the caller keeps it in its [`Memory`] from launch to launch. One
+    /// that is missing or 0 starts afresh. See [`initial_bytes`].
+    pub globals: &'a [u64],
+    /// The hidden argument for calls to the host.
+    pub hostcall_buffer: u64,
+    /// The hidden argument for buffered printing.
+    pub printf_buffer: u64,
+    /// Is asked now and then whether to give up.
+    pub stop: Option<&'a dyn Fn() -> bool>,
 }
 
 impl<'a> Launch<'a> {
@@ -70,6 +81,10 @@ impl<'a> Launch<'a> {
             step_limit: 100_000_000,
             noise: None,
             trace: None,
+            globals: &[],
+            hostcall_buffer: 0,
+            printf_buffer: 0,
+            stop: None,
         }
     }
 }

@@ -1,14 +1,11 @@
-//! What is worked out once for a launch: a place for every value, slot and global, and the order of blocks.
-//!
-//! Since no function recurses, each has one fixed frame.
-
-use std::ops::Range;
+//! What is worked out once for a launch: a place for every value and global, and the order of blocks.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 
-use super::memory::{CONSTANTS, Layout};
+use super::Launch;
+use super::memory::{CONSTANTS, Layout, VARIABLES, function_address, initial_bytes};
 use crate::flow::{Cfg, Dominators, Loops};
-use crate::{Block, Contents, FuncId, Function, GlobalId, Module, Op, Type, Value};
+use crate::{Block, FuncId, Function, GlobalId, Module, Op, SlotData, Space, Symbol, Type, Value};
 
 /// The registers that a value takes: one for each lane, or for each 64 bits of a descriptor.
 pub(super) fn words(ty: Type) -> usize {
@@ -16,10 +13,13 @@ pub(super) fn words(ty: Type) -> usize {
 }
 
 pub(super) struct Frame {
-    /// The first register of each value. A call's registers hold all its results.
+    /// The first register of each value, counted from the call's first. A call's registers hold all its results.
     pub(super) registers: SecondaryMap<Value, usize>,
-    /// Where its slots are kept in a work-item's stack.
-    pub(super) stack: Range<usize>,
+    pub(super) register_count: usize,
+    /// Each register of a constant, its bits unless it is `undef`, and the mask of its type.
+    pub(super) presets: Vec<(usize, Option<u64>, u64)>,
+    /// The slots in use, each with the register for its address.
+    pub(super) slots: Vec<(usize, SlotData)>,
     loops: Loops,
 }
 
@@ -38,42 +38,69 @@ impl Frame {
 pub(super) struct Plan {
     frames: Vec<Frame>,
     frame_numbers: SecondaryMap<FuncId, Option<usize>>,
+    /// The registers, and the bytes of stack slots, of one call of each function.
     pub(super) register_count: usize,
-    /// Each register of a constant, its bits unless it is `undef`, and the mask of its type.
-    pub(super) presets: Vec<(usize, Option<u64>, u64)>,
-    pub(super) stack: Layout,
+    pub(super) stack_bytes: usize,
     pub(super) lds: Layout,
     pub(super) constants: Layout,
     pub(super) constant_bytes: Vec<u8>,
-    addresses: SecondaryMap<GlobalId, Option<u64>>,
+    /// The variables that the caller does not keep.
+    pub(super) variables: Layout,
+    /// By the globals' indices. Those in LDS are not here.
+    addresses: Vec<u64>,
+    lds_addresses: SecondaryMap<GlobalId, Option<u64>>,
+    /// The globals that have got a place in `constants` or `variables`, in that order.
+    placed: Vec<GlobalId>,
 }
 
 impl Plan {
-    pub(super) fn new(module: &Module, kernel: FuncId, dynamic_lds: u32) -> Plan {
+    /// The plan, and what its variables hold at first.
+    pub(super) fn new(module: &Module, kernel: FuncId, launch: &Launch) -> (Plan, Vec<u8>) {
         let mut plan = Plan {
             frames: Vec::new(),
             frame_numbers: SecondaryMap::new(),
             register_count: 0,
-            presets: Vec::new(),
-            stack: Layout::starting_at(0),
+            stack_bytes: 0,
             lds: Layout::starting_at(0),
             constants: Layout::starting_at(CONSTANTS),
             constant_bytes: Vec::new(),
-            addresses: SecondaryMap::new(),
+            variables: Layout::starting_at(VARIABLES),
+            addresses: launch.globals.to_vec(),
+            lds_addresses: SecondaryMap::new(),
+            placed: Vec::new(),
         };
-        plan.lds.add(dynamic_lds as usize, 1);
-        let mut pending = vec![kernel];
+        plan.addresses.resize(module.globals.len(), 0);
+        plan.lds.add(launch.dynamic_lds as usize, 1);
+        let (mut pending, mut addressed) = (vec![kernel], Some(module.addressed_functions()));
         while let Some(id) = pending.pop() {
             if plan.frame_numbers[id].is_none() {
                 plan.frame_numbers[id] = Some(plan.frames.len());
-                plan.add_frame(module, &module.functions[id], &mut pending);
+                if plan.add_frame(module, &module.functions[id], &mut pending) {
+                    pending.extend(addressed.take().into_iter().flatten().filter(|&id| module.functions.is_valid(id)));
+                }
             }
         }
-        plan
+        let (mut variable_bytes, mut next) = (Vec::new(), 0);
+        while let Some(&id) = plan.placed.get(next) {
+            for address in &module.addresses[id] {
+                if let Symbol::Global(target) = address.target {
+                    plan.address(module, target);
+                }
+            }
+            let is_variable = module.globals[id].space() == Space::Global;
+            let bytes = if is_variable { &mut variable_bytes } else { &mut plan.constant_bytes };
+            bytes.extend(initial_bytes(module, id, &plan.addresses));
+            next += 1;
+        }
+        (plan, variable_bytes)
     }
 
     pub(super) fn frame(&self, id: FuncId) -> &Frame {
         &self.frames[self.frame_numbers[id].expect("every callee has a frame")]
+    }
+
+    pub(super) fn has_frame(&self, id: FuncId) -> bool {
+        self.frame_numbers[id].is_some()
     }
 
     pub(super) fn add_constant(&mut self, bytes: &[u8], align: u32) -> u64 {
@@ -81,52 +108,63 @@ impl Plan {
         self.constants.add(bytes.len(), align)
     }
 
-    fn add_frame(&mut self, module: &Module, function: &Function, callees: &mut Vec<FuncId>) {
+    /// Gives whether the function has an indirect call.
+    fn add_frame(&mut self, module: &Module, function: &Function, callees: &mut Vec<FuncId>) -> bool {
         let cfg = Cfg::new(function);
-        let stack_start = self.stack.bytes;
-        let slots: Vec<_> =
-            function.slots.values().map(|slot| self.stack.add(slot.bytes as usize, slot.align)).collect();
-        let mut registers = SecondaryMap::with_default(usize::MAX);
+        let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+        let (presets, slots) = Default::default();
+        let mut frame =
+            Frame { registers: SecondaryMap::with_default(usize::MAX), register_count: 0, presets, slots, loops };
+        let mut calls_indirectly = false;
         // In this order a block's parameters get consecutive registers.
         for block in cfg.order().iter().map(|&block| &function.blocks[block]) {
             let used =
                 block.insts.iter().flat_map(|&inst| &function[inst].args).copied().chain(block.terminator.uses());
             for value in block.params.iter().chain(&block.insts).copied().chain(used) {
-                if registers[value] != usize::MAX {
+                if frame.registers[value] != usize::MAX {
                     continue;
                 }
-                let (node, first) = (&function[value], self.register_count);
-                let mut count = words(node.ty);
+                let (node, first) = (&function[value], frame.register_count);
+                let count = match node.op.has_results() {
+                    true => module.results_of(node.op).iter().map(|&ty| words(ty)).sum(),
+                    false => words(node.ty),
+                };
                 match node.op {
-                    Op::Call(callee) => {
-                        callees.push(callee);
-                        count = module.functions[callee].results.iter().map(|&ty| words(ty)).sum();
-                    }
-                    Op::Global(id) => {
-                        let address = self.address(module, id);
-                        self.presets.push((first, Some(address), u64::MAX));
-                    }
-                    Op::Stack(slot) => self.presets.push((first, Some(slots[slot.index()]), u64::MAX)),
-                    op if op.is_floating() => self.presets.extend((0..count).map(|word| {
+                    Op::Call(callee) => callees.push(callee),
+                    Op::CallIndirect(_) => calls_indirectly = true,
+                    Op::Global(id) => frame.presets.push((first, Some(self.address(module, id)), u64::MAX)),
+                    Op::FunctionAddress(id) => frame.presets.push((first, Some(function_address(id)), u64::MAX)),
+                    Op::Stack(slot) => frame.slots.push((first, function.slots[slot])),
+                    op if op.is_floating() => frame.presets.extend((0..count).map(|word| {
                         let lane = node.args.get(word).copied().unwrap_or(value);
                         (first + word, function.as_const(lane), node.ty.lane_mask())
                     })),
                     _ => {}
                 }
-                (registers[value], self.register_count) = (first, first + count);
+                (frame.registers[value], frame.register_count) = (first, first + count);
             }
         }
-        let loops = Loops::new(&cfg, &Dominators::new(&cfg));
-        self.frames.push(Frame { registers, stack: stack_start..self.stack.bytes, loops });
+        self.register_count += frame.register_count;
+        self.stack_bytes += frame.slots.iter().map(|(_, slot)| slot.bytes as usize).sum::<usize>();
+        self.frames.push(frame);
+        calls_indirectly
     }
 
     fn address(&mut self, module: &Module, id: GlobalId) -> u64 {
         let global = &module.globals[id];
-        let address = self.addresses[id].unwrap_or_else(|| match &global.contents {
-            Contents::Data(bytes) | Contents::Extern(bytes) => self.add_constant(bytes, global.align),
-            Contents::Lds(0) => 0,
-            Contents::Lds(bytes) => self.lds.add(*bytes as usize, global.align),
-        });
-        *self.addresses[id].insert(address)
+        let layout = match global.space() {
+            Space::Local if global.size() == 0 => return 0,
+            Space::Local => {
+                return *self.lds_addresses[id]
+                    .get_or_insert_with(|| self.lds.add(global.size() as usize, global.align));
+            }
+            Space::Global => &mut self.variables,
+            _ => &mut self.constants,
+        };
+        if self.addresses[id.index()] == 0 {
+            self.addresses[id.index()] = layout.add(global.size() as usize, global.align);
+            self.placed.push(id);
+        }
+        self.addresses[id.index()]
     }
 }

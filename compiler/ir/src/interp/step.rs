@@ -21,7 +21,10 @@ impl Runner<'_, '_, '_> {
         let args: [usize; 5] = std::array::from_fn(|at| node.args.get(at).map_or(0, |&arg| self.register(arg)));
         match node.op {
             Trap => return Err(self.fault(self.first_lane(), "reached `trap`")),
-            Fence(_) | GwsInit => {}
+            Fence(_) | GwsInit | SendMessage(_) => {}
+            ImageLoad | ImageStore | ImageRead(_) | ImageWrite(_) | ImageSample(_) | ImageSize(_) => {
+                return lanes(self.active).try_for_each(|lane| self.image_access(node, result, lane));
+            }
             SchedulingBarrier(_) => {}
             Sleep(_) => self.machine.polled = true,
             AsyncMark | Wait(_) | SetPriority(_) => {}
@@ -261,8 +264,8 @@ impl Runner<'_, '_, '_> {
                 self.set(result, lane, self.get(a, lane) & super::access::BASE_MASK);
                 self.set(result + 1, lane, self.get(b, lane) | BUFFER_FORMAT << 32);
             }
-            (Op::Result(number), Op::Call(callee)) => {
-                let earlier = &self.machine.module.functions[callee].results[..number as usize];
+            (Op::Result(number), call) => {
+                let earlier = &self.machine.module.results_of(call)[..number as usize];
                 self.copy((result, lane), (a + earlier.iter().map(|&ty| words(ty)).sum::<usize>(), lane), count);
             }
             _ => self.copy((result, lane), (a, lane), count),

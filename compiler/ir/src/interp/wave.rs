@@ -1,13 +1,14 @@
-//! Runs one wave: which lanes go next, branches, calls and barriers.
+//! Runs one wave: which lanes go next, branches and barriers.
 
 use std::ops::Range;
 
+use super::call::Activation;
 use super::launch::Machine;
-use super::memory::Cell;
+use super::memory::{Cell, Layout};
 use super::plan::{Frame, Plan, words};
 use super::{Outcome, lanes};
 use crate::text::{keywords, literal};
-use crate::{Block, Edge, Error, FuncId, Function, Op, Passing, Pos, Result, Terminator, Type, Value};
+use crate::{Block, Edge, Error, Function, Op, Passing, Pos, Result, Terminator, Type, Value};
 
 /// Instructions that a wave runs before the next one has its turn.
 const TURN: u64 = 1024;
@@ -24,20 +25,7 @@ pub(super) enum Status {
 #[derive(Default)]
 pub(super) struct Storage {
     pub(super) registers: Vec<u64>,
-    pub(super) stacks: Vec<Cell>,
-}
-
-/// A call in progress.
-struct Activation {
-    function: FuncId,
-    /// The first register for its results.
-    results: usize,
-    /// The lanes that run now, and where they are.
-    active: u64,
-    block: Block,
-    next: usize,
-    /// The other lanes, with their turns.
-    waiting: Vec<((u32, u32), Block, u64)>,
+    pub(super) stacks: Vec<Vec<Cell>>,
 }
 
 pub(super) struct Wave {
@@ -47,7 +35,9 @@ pub(super) struct Wave {
     group_size: [u32; 3],
     /// Its work-items, by their numbers in the workgroup.
     pub(super) items: Range<u32>,
-    calls: Vec<Activation>,
+    pub(super) calls: Vec<Activation>,
+    /// The slots of all those calls.
+    pub(super) stack: Layout,
     /// The lanes that were elsewhere when the wave passed a barrier.
     missed_barrier: u64,
     traced: u64,
@@ -55,8 +45,8 @@ pub(super) struct Wave {
 
 impl Wave {
     pub(super) fn new(group: [u32; 3], group_size: [u32; 3], items: Range<u32>) -> Wave {
-        let (storage, calls, missed_barrier, traced) = Default::default();
-        Wave { status: Status::New, storage, group, group_size, items, calls, missed_barrier, traced }
+        let (storage, calls, stack, missed_barrier, traced) = Default::default();
+        Wave { status: Status::New, storage, group, group_size, items, calls, stack, missed_barrier, traced }
     }
 
     pub(super) fn local_id(&self, lane: usize) -> [u32; 3] {
@@ -76,7 +66,9 @@ pub(super) struct Runner<'r, 'a, 'l> {
     pub(super) wave: &'r mut Wave,
     pub(super) lds: &'r mut [Cell],
     pub(super) function: &'a Function,
-    frame: &'r Frame,
+    pub(super) frame: &'r Frame,
+    /// The first register of the running call.
+    pub(super) base: usize,
     pub(super) active: u64,
     pub(super) pos: Pos,
     /// Holds the arguments of an edge, which may be its own parameters in another order.
@@ -91,11 +83,11 @@ impl<'r, 'a, 'l> Runner<'r, 'a, 'l> {
         lds: &'r mut [Cell],
     ) -> Self {
         let (function, frame) = (&machine.module.functions[machine.kernel], plan.frame(machine.kernel));
-        Runner { machine, plan, wave, lds, function, frame, active: 0, pos: function.pos, passed: Vec::new() }
+        Runner { machine, plan, wave, lds, function, frame, base: 0, active: 0, pos: function.pos, passed: Vec::new() }
     }
 
     pub(super) fn register(&self, value: Value) -> usize {
-        self.frame.registers[value]
+        self.base + self.frame.registers[value]
     }
 
     pub(super) fn get(&self, register: usize, lane: usize) -> u64 {
@@ -152,7 +144,7 @@ impl<'r, 'a, 'l> Runner<'r, 'a, 'l> {
                 (&self.machine.module.functions[call.function], self.plan.frame(call.function));
             let (block, data) = (call.block, &self.function.blocks[call.block]);
             let instruction = data.insts.get(call.next).copied();
-            (self.active, call.next) = (call.active, call.next + 1);
+            (self.active, self.base, call.next) = (call.active, call.base, call.next + 1);
             self.pos = instruction.map_or(data.end_pos, |value| self.function[value].pos);
             self.machine.report.steps += 1;
             if self.machine.report.steps > self.machine.launch.step_limit {
@@ -174,6 +166,7 @@ impl<'r, 'a, 'l> Runner<'r, 'a, 'l> {
         if let Some(&(id, _)) = self.machine.launch.trace.as_ref() {
             self.wave.traced = lanes(self.active).find(|&lane| self.global_id(lane) == id).map_or(0, |lane| 1 << lane);
         }
+        self.enter(self.machine.kernel, 0, 0)?;
         let function = self.function;
         let parameters = function.kernel.iter().flat_map(|kernel| &kernel.parameters);
         for ((place, parameter), &param) in function.argument_places().zip(parameters).zip(function.params()) {
@@ -189,23 +182,11 @@ impl<'r, 'a, 'l> Runner<'r, 'a, 'l> {
             }
             lanes(self.active).for_each(|lane| self.copy((register, lane), (register, 0), words(ty)));
         }
-        self.enter(self.machine.kernel, 0);
         Ok(())
     }
 
-    fn enter(&mut self, function: FuncId, results: usize) {
-        let slots = &self.plan.frame(function).stack;
-        for lane in lanes(self.active) {
-            self.wave.storage.stacks[lane * self.plan.stack.bytes..][slots.clone()].fill(None);
-        }
-        // Clearing large slots takes long enough to count.
-        self.machine.report.steps += slots.len() as u64 >> 10;
-        let (active, block) = (self.active, Function::ENTRY);
-        self.wave.calls.push(Activation { function, results, active, block, next: 0, waiting: Vec::new() });
-    }
-
     /// Copies values to consecutive registers.
-    fn pass(&mut self, values: &[Value], first: usize, mask: u64) {
+    pub(super) fn pass(&mut self, values: &[Value], first: usize, mask: u64) {
         let mut passed = std::mem::take(&mut self.passed);
         for lane in lanes(mask) {
             for &value in values {
@@ -233,11 +214,11 @@ impl<'r, 'a, 'l> Runner<'r, 'a, 'l> {
         let node = &self.function[value];
         self.note_undef(node.args.iter().copied());
         match node.op {
-            Op::Call(id) => {
-                if let Some(&param) = self.machine.module.functions[id].params().first() {
-                    self.pass(&node.args, self.plan.frame(id).registers[param], self.active);
-                }
-                self.enter(id, self.register(value));
+            Op::Call(id) => self.call(value, id, &node.args)?,
+            Op::CallIndirect(signature) => self.call_indirect(value, node, signature)?,
+            Op::Asm(_) => {
+                let error = Error::new(self.pos, "the interpreter cannot run inline assembly");
+                return Err(error.with_help("run this kernel on the emulator"));
             }
             Op::Barrier => {
                 if let Some(lane) = lanes(self.active & self.wave.missed_barrier).next() {
@@ -279,6 +260,8 @@ impl<'r, 'a, 'l> Runner<'r, 'a, 'l> {
             (_, call.block, call.active) = call.waiting.swap_remove(earliest);
             call.next = 0;
             self.wave.calls.push(call);
+        } else {
+            self.wave.stack.pop(self.frame.slots.len());
         }
         Ok(())
     }

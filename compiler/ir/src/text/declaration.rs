@@ -1,19 +1,30 @@
 //! Reads what stands outside functions, and the headers of functions and kernels.
 
+use super::global::Storage;
 use super::lexer::Kind;
 use super::linker::{Header, Item};
 use super::parser::{Local, Parser, suggest};
-use super::term::Term;
-use crate::verify::check_size;
-use crate::{
-    Contents, Denormals, Error, Global, HiddenArgument, Kernel, Parameter, Passing, Pos, Result, Type, limits,
-};
+use crate::{Denormals, Error, HiddenArgument, Kernel, Parameter, Passing, Pos, Result};
 
 /// The version of the text that this parser reads.
 const VERSION: u32 = 1;
 
 const DECLARATIONS: &[&str] = &[
-    "kernel", "func", "import", "param", "const", "data", "extern", "lds", "private", "assert", "if", "for", "target",
+    "kernel",
+    "func",
+    "import",
+    "param",
+    "const",
+    "data",
+    "extern",
+    "global",
+    "lds",
+    "printf_format",
+    "private",
+    "assert",
+    "if",
+    "for",
+    "target",
     "version",
 ];
 
@@ -36,6 +47,7 @@ const OPTIONS: &[&str] = &[
     "max_waves",
     "whole_groups",
     "hints",
+    "stack_size",
     "requires",
     "never_reads",
 ];
@@ -59,12 +71,14 @@ impl Parser<'_, '_> {
                 let (pos, name, term) = self.constant_definition()?;
                 self.linker.declare(self.unit, name, Item::Constant(term), exported, pos)
             }
-            "data" => self.global(Some(Contents::Data), exported),
-            "extern" if self.lexer.eat_word("data") => self.global(Some(Contents::Extern), exported),
+            "data" => self.global(Storage::Data, exported),
+            "extern" if self.lexer.eat_word("data") => self.global(Storage::Extern, exported),
             "extern" => Err(self.lexer.expected("`data`")),
-            "lds" => self.global(None, exported),
-            _ if !exported => Err(Error::new(pos, "only `func`, `const`, `data` and `lds` can be private")),
+            "lds" => self.global(Storage::Lds, exported),
+            "global" => self.global(Storage::Device, exported),
+            _ if !exported => Err(Error::new(pos, "only `func`, `const`, `data`, `global` and `lds` can be private")),
             "kernel" => self.header(Some(Kernel::default()), false),
+            "printf_format" => self.string().map(|format| self.linker.module.printf_formats.push(format)),
             "param" => self.parameter(),
             "import" => {
                 let (pos, path) = (self.lexer.pos(), self.path()?);
@@ -106,57 +120,6 @@ impl Parser<'_, '_> {
         Ok(rest[..length].into())
     }
 
-    /// Reads constant data of the kind that `data` makes, or else an LDS variable.
-    fn global(&mut self, data: Option<fn(Vec<u8>) -> Contents>, exported: bool) -> Result<()> {
-        let (pos, name) = (self.lexer.pos(), self.symbol()?.into_owned());
-        let (ty, count, align) = self.array()?;
-        let size = count.unwrap_or(1) * u64::from(ty.bytes());
-        let contents = if let Some(data) = data {
-            let given = if self.lexer.eat(b'=') { Some(self.initialiser(ty)?) } else { None };
-            let actual = given.as_ref().map_or(size, |bytes| bytes.len() as u64);
-            self.linker.data_bytes += actual;
-            check_size(self.linker.data_bytes, limits::DATA_BYTES, "bytes of constant data", pos)?;
-            if count.is_some() && actual != size {
-                return Err(Error::new(pos, format!("`{name}` has {size} bytes, but {actual} are given")));
-            }
-            data(given.unwrap_or_else(|| vec![0; size as usize]))
-        } else {
-            check_size(size, limits::VARIABLE_BYTES, "bytes of LDS variables", pos)?;
-            Contents::Lds(size as u32)
-        };
-        self.linker.declare_global(self.unit, Global { name, pos, align, contents }, exported)
-    }
-
-    fn initialiser(&mut self, ty: Type) -> Result<Vec<u8>> {
-        let pos = self.lexer.pos();
-        if self.lexer.peek() == b'"' && self.lexer.eat_word("hex") {
-            let digits = self.string()?;
-            let digit = |byte: u8| char::from(byte).to_digit(16);
-            let byte = |pair: &[u8]| Some((digit(pair[0])? << 4 | digit(*pair.get(1)?)?) as u8);
-            let bytes: Option<_> = digits.as_bytes().chunks(2).map(byte).collect();
-            return bytes.ok_or_else(|| Error::new(pos, "expected two hexadecimal digits for each byte"));
-        }
-        let term = self.value()?;
-        let elements = match &term {
-            Term::Text(text) if ty == Type::I8 => return Ok(text.as_bytes().to_vec()),
-            Term::List(list) => &list.items[..],
-            one => std::slice::from_ref(one),
-        };
-        check_size(elements.len() as u64 * u64::from(ty.bytes()), limits::DATA_BYTES, "bytes of constant data", pos)?;
-        let mut bytes = Vec::new();
-        for element in elements {
-            for at in 0..ty.lanes() as usize {
-                let lane = match element {
-                    Term::List(lanes) if ty.is_vector() && lanes.items.len() == ty.lanes() as usize => &lanes.items[at],
-                    _ => element,
-                };
-                let bits = lane.lane_bits(ty).map_err(|cause| Error::new(pos, cause))?;
-                bytes.extend(&bits.to_le_bytes()[..ty.lane().bytes() as usize]);
-            }
-        }
-        Ok(bytes)
-    }
-
     fn header(&mut self, kernel: Option<Kernel>, exported: bool) -> Result<()> {
         let mut header =
             Header { pos: self.lexer.pos(), name: self.symbol()?.into_owned(), kernel, ..Header::default() };
@@ -170,13 +133,11 @@ impl Parser<'_, '_> {
             }
             Ok(())
         })?;
-        if self.lexer.eat_pair(b"->") {
-            if self.lexer.eat(b'(') {
-                self.separated(b')', |parser| parser.ty().map(|ty| header.results.push(ty)))?;
-            } else {
-                header.results.push(self.ty()?);
-            }
-        }
+        header.results = self.result_types()?;
+        self.lexer.skip_newlines();
+        let mark = |word: &str| super::print::INLINING_MARKS.iter().find(|it| it.1 == word).map(|it| it.0);
+        header.inlining =
+            self.lexer.eat_keyword(|word| mark(word).filter(|_| header.kernel.is_none())).unwrap_or_default();
         self.lexer.skip_newlines();
         while let (Kind::Word, Some(kernel)) = (self.lexer.kind, &mut header.kernel) {
             self.kernel_option(kernel)?;
@@ -203,12 +164,13 @@ impl Parser<'_, '_> {
                 "align" => parameter.align = Some(self.alignment()?),
                 "name" => parameter.name = self.string()?,
                 "image" => parameter.passing = Passing::Image,
+                "sampler" => parameter.passing = Passing::Sampler,
                 "bytes" => {
                     let [bytes, align] = self.option_numbers([None, None], pos)?;
                     parameter.passing = Passing::Bytes { bytes, align };
                 }
                 word => {
-                    let known = ["noalias", "readonly", "align", "name", "image", "bytes"];
+                    let known = ["noalias", "readonly", "align", "name", "image", "sampler", "bytes"];
                     return Err(unknown(pos, "attribute of a parameter", word, &known));
                 }
             }
@@ -227,6 +189,7 @@ impl Parser<'_, '_> {
             "max_agprs" => options.max_agprs = Some(self.option_numbers([None], pos)?[0]),
             "min_waves" => options.min_waves = Some(self.option_numbers([None], pos)?[0]),
             "max_waves" => options.max_waves = Some(self.option_numbers([None], pos)?[0]),
+            "stack_size" => options.stack_size = Some(self.option_numbers([None], pos)?[0]),
             "max_vgprs" => options.max_vgprs = Some(self.option_numbers([None], pos)?[0]),
             "group_size" => options.group_size = Some(self.option_numbers([None, Some(1), Some(1)], pos)?),
             "cumode" => options.cumode = Some(self.option_switch()?),

@@ -1,7 +1,7 @@
-//! Reads the details of products, and of the operations that feed them.
+//! Reads the details of images, of products, and of the operations that feed them.
 
 use super::parser::Parser;
-use crate::{Dot, Dpp, Element, Layout, Product, Result};
+use crate::{Dot, Dpp, Element, ImageShape, Layout, Product, Result};
 
 impl Parser<'_, '_> {
     /// An element's name, or that of a constant that is such a type.
@@ -46,6 +46,17 @@ impl Parser<'_, '_> {
         }
         self.lexer.expect(b')')?;
         Ok(product)
+    }
+
+    /// `2d`, which the lexer takes for a number.
+    pub(super) fn image_shape(&mut self) -> Result<ImageShape> {
+        match ImageShape::from_name(self.lexer.text()) {
+            Some(shape) => {
+                self.lexer.advance();
+                Ok(shape)
+            }
+            None => self.keyword(ImageShape::from_name, ImageShape::ALL),
+        }
     }
 
     /// `clamp i8 u8`.

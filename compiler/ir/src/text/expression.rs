@@ -8,11 +8,15 @@ use super::linker::Item;
 use super::operand::Operand;
 use super::operator::precedence;
 use super::parser::{Local, Parser, as_integer, suggest};
-use super::term::{self, Term};
-use crate::{Error, Op, Pos, Result, Type, Values};
+use super::term::{self, Reference, Term};
+use crate::{Error, Op, Pos, Result, Type, Value};
 
 const BUILT_IN: &[&str] =
     &["sizeof", "lanes", "lane", "vec", "typeof", "is_int", "is_float", "len", "min", "max", "bits"];
+
+fn beyond(index: &Operand, count: usize) -> Error {
+    Error::new(index.pos, format!("index {} is beyond the last of {count}", index.term))
+}
 
 impl Parser<'_, '_> {
     /// Reads an instruction or an expression.
@@ -33,7 +37,13 @@ impl Parser<'_, '_> {
             Some(Item::Function(_)) => self.call().map(drop),
             _ if self.locals.contains_key(word) => {
                 self.lexer.advance();
-                Err(self.lexer.expected("`=`").with_help("memory is written as in `store p[i], x`"))
+                let help = match self.locals.get(word) {
+                    Some(Local::Term(term)) if self.type_of(term).is_some_and(Type::is_vector) => {
+                        format!("only a variable's lanes change: declare `{word}` with `var`")
+                    }
+                    _ => "memory is written as in `store p[i], x`".into(),
+                };
+                Err(self.lexer.expected("`=`").with_help(help))
             }
             _ => Err(self.unknown_name(word, pos)),
         }
@@ -109,24 +119,27 @@ impl Parser<'_, '_> {
     }
 
     fn indexed(&mut self, base: Operand, index: Operand) -> Result<Term> {
-        let beyond = |count| Error::new(index.pos, format!("index {} is beyond the last of {count}", index.term));
         if let (Term::List(list), Term::Int(_)) = (&base.term, &index.term) {
             let item = list.items.get(as_integer::<usize>(&index.term, index.pos)?);
-            return item.cloned().ok_or_else(|| beyond(list.items.len()));
+            return item.cloned().ok_or_else(|| beyond(&index, list.items.len()));
         }
         let value = self.typed(&base)?;
         let ty = self.body.ty(value);
         if ty.is_vector() {
-            if matches!(index.term, Term::Int(at) if !(0..ty.lanes().into()).contains(&at)) {
-                return Err(beyond(ty.lanes() as usize));
-            }
-            let at = self.coerce_exactly(&index, Type::I32)?;
+            let at = self.lane_index(&index, ty)?;
             return self.at(base.pos).plain(Op::Extract, &[value, at]).map(Term::Value);
         }
         if ty.space().is_none() {
             return Err(Error::new(base.pos, format!("only lists, vectors and pointers have elements, not {ty}")));
         }
         Ok(Term::Element(value, self.coerce(&index, Type::I64)?))
+    }
+
+    pub(super) fn lane_index(&mut self, index: &Operand, vector: Type) -> Result<Value> {
+        if matches!(index.term, Term::Int(at) if !(0..vector.lanes().into()).contains(&at)) {
+            return Err(beyond(index, vector.lanes() as usize));
+        }
+        self.coerce_exactly(index, Type::I32)
     }
 
     pub(super) fn primary(&mut self) -> Result<Term> {
@@ -217,15 +230,14 @@ impl Parser<'_, '_> {
     fn address_or_constant(&mut self, item: Option<Item>, name: &str, pos: Pos) -> Result<Term> {
         match item {
             Some(Item::Constant(term)) => Ok(term),
-            Some(Item::Global(index)) if self.in_function() => {
-                let id = self.linker.place_global(index);
-                let ty = Type::ptr(self.linker.module.globals[id].space());
-                Ok(Term::Value(self.body.function.floating(Op::Global(id), ty, &[])))
-            }
-            Some(Item::Global(_)) => Err(Error::new(pos, format!("the address of `{name}` is no constant"))),
-            Some(Item::Function(_)) => {
-                Err(Error::new(pos, format!("`{name}` is a function, which can only be called")))
-            }
+            _ if self.takes_addresses => Ok(Term::Address(Reference { name: name.into(), pos, addend: 0 }.into())),
+            Some(item) => match self.in_function().then(|| self.linker.place(&item)).flatten() {
+                Some(symbol) => {
+                    self.body.pos = pos;
+                    self.body.address(self.linker.module, symbol).map(Term::Value)
+                }
+                None => Err(Error::new(pos, format!("the address of `{name}` is no constant"))),
+            },
             None => Err(self.unknown_name(name, pos)),
         }
     }
@@ -235,31 +247,8 @@ impl Parser<'_, '_> {
         let stem = word.split('.').next().unwrap_or(word);
         let error = Error::new(pos, format!("`{word}` is not defined here"));
         let own = self.locals.keys().copied().chain(self.linker.visible_names(self.unit));
-        suggest(error, stem, own.chain(instruction::words()).chain(BUILT_IN.iter().copied()))
-    }
-
-    /// Reads `name(arguments)`. Several results make a list.
-    pub(super) fn call(&mut self) -> Result<Option<Term>> {
-        let (pos, name) = (self.lexer.pos(), self.symbol()?);
-        let Some(Item::Function(index)) = self.linker.find(self.unit, &name, pos)? else {
-            let error = Error::new(pos, format!("there is no function `{name}`"));
-            return Err(suggest(error, &name, self.linker.visible_names(self.unit)));
-        };
-        if !self.in_function() {
-            return Err(Error::new(pos, "a function is not called at compile time"));
-        }
-        let (id, operands) = (self.linker.place_function(index), self.arguments()?);
-        let callee = &self.linker.module.functions[id];
-        let types: SmallVec<[Type; 8]> = callee.params().iter().map(|&param| callee.ty(param)).collect();
-        self.linker.expand(callee.results.len().saturating_sub(1), pos)?;
-        let args = self.coerce_all(&operands, &types, pos, "argument")?;
-        self.body.pos = pos;
-        let results: Values = self.body.call(id, &self.linker.module.functions[id], &args)?;
-        Ok(match results[..] {
-            [] => None,
-            [only] => Some(Term::Value(only)),
-            _ => Term::list(results.into_iter().map(Term::Value).collect()).ok(),
-        })
+        let error = suggest(error, stem, own.chain(instruction::words()).chain(BUILT_IN.iter().copied()));
+        self.linker.suggest_import(error, word)
     }
 
     fn built_in(&mut self, name: &str, pos: Pos, operands: &[Operand]) -> Result<Term> {

@@ -10,6 +10,7 @@ use super::linker::Header;
 use super::operand::Operand;
 use super::parser::{Local, Parser, suggest};
 use super::term::Term;
+use crate::construct::Variable;
 use crate::typing::counted;
 use crate::{Block, Edge, Error, Function, IntCond, Op, Pos, Result, Terminator, Type, Unroll, Values};
 
@@ -149,6 +150,12 @@ impl<'t> Parser<'t, '_> {
         if self.lexer.is_assigned() {
             return self.assignment();
         }
+        if self.lexer.peek() == b'['
+            && let Some(&Local::Variable(variable)) = self.locals.get(word)
+            && self.body.variable_type(variable).is_vector()
+        {
+            return self.lane_assignment(variable);
+        }
         if self.lexer.peek() == b':' {
             return Err(self.lexer.error("a label stands alone on its line, and in no braces but its function's"));
         }
@@ -205,6 +212,30 @@ impl<'t> Parser<'t, '_> {
                 Err(Error::new(pos, format!("there are {} names, but {}", names.len(), counted(found, "value"))))
             }
         }
+    }
+
+    /// Reads `v[i] = x` or `v[i] += x`.
+    fn lane_assignment(&mut self, variable: Variable) -> Result<()> {
+        let (pos, ty) = (self.lexer.pos(), self.body.variable_type(variable));
+        self.lexer.advance();
+        self.lexer.expect(b'[')?;
+        let index = self.nested(Self::whole_operand)?;
+        let at = self.lane_index(&index, ty)?;
+        self.lexer.expect(b']')?;
+        let (operator_pos, operator) = (self.lexer.pos(), self.lexer.kind);
+        if !matches!(operator, Kind::Mark(b'=') | Kind::Pair([b'+' | b'-' | b'*', b'='])) {
+            return Err(self.lexer.expected("`=`"));
+        }
+        self.lexer.advance();
+        let mut right = self.whole_operand()?;
+        let old = self.at(pos).read(variable);
+        if let Kind::Pair([operator, _]) = operator {
+            let left = Operand { pos, term: Term::Value(self.body.plain(Op::Extract, &[old, at])?) };
+            right = Operand { pos: right.pos, term: self.binary(Kind::Mark(operator), operator_pos, left, right)? };
+        }
+        let lane = self.coerce_exactly(&right, ty.lane())?;
+        let new = self.at(pos).plain(Op::Insert, &[old, lane, at])?;
+        self.body.write(variable, new)
     }
 
     fn assign(&mut self, pos: Pos, name: &'t str, term: Term) -> Result<()> {

@@ -6,8 +6,8 @@ use super::parser::{Parser, as_integer, suggest};
 use super::term::Term;
 use crate::typing::{Class, Role, Yields, counted, natural_alignment, signature};
 use crate::{
-    Access, Combine, Counter, Dim, Dot, Dpp, Element, Error, Fence, Flags, FloatCond, IntCond, Layout, LdsCopy, Op,
-    Ordering, Pos, Product, Result, Rmw, Scope, Space, Sync, Type, Value, Values, Wait,
+    Access, Combine, Counter, Dim, Dot, Dpp, Element, Error, Fence, Flags, FloatCond, ImageShape, IntCond, Layout,
+    LdsCopy, Op, Ordering, Pos, Product, Result, Rmw, Scope, Space, Sync, Type, Value, Values, Wait,
 };
 
 /// What the first word of an instruction names.
@@ -16,6 +16,9 @@ pub(super) enum Mnemonic {
     /// An operation, whose details are still to be read.
     Op(Op),
     Call,
+    CallIndirect,
+    Asm,
+    Sync,
     Index,
     Splat,
     Swizzle,
@@ -77,7 +80,15 @@ mnemonics! {
     "buffer_load_to_lds" => Mnemonic::Op(Op::BufferLoadToLds(COPY)),
     "wait" => Mnemonic::Op(Op::Wait(Wait { counter: Counter::Loads, count: 0 })),
     "set_priority" => Mnemonic::Op(Op::SetPriority(0)),
+    "image_read" => Mnemonic::Op(Op::ImageRead(ImageShape::D1)),
+    "image_write" => Mnemonic::Op(Op::ImageWrite(ImageShape::D1)),
+    "image_sample" => Mnemonic::Op(Op::ImageSample(ImageShape::D1)),
+    "image_size" => Mnemonic::Op(Op::ImageSize(ImageShape::D1)),
+    "send_message" => Mnemonic::Op(Op::SendMessage(0)),
     "call" => Mnemonic::Call,
+    "call_indirect" => Mnemonic::CallIndirect,
+    "asm" => Mnemonic::Asm,
+    "sync" => Mnemonic::Sync,
     "index" => Mnemonic::Index,
     "splat" => Mnemonic::Splat,
     "swizzle" => Mnemonic::Swizzle,
@@ -124,11 +135,15 @@ impl Mnemonic {
         ) || matches!(
             self,
             Mnemonic::Op(Freeze | Opaque | WaveId | EndWave | HardwareRegister(_) | BufferAtomic(_) | BufferCmpxchg(_))
-        )
+        ) || matches!(self, Mnemonic::Op(ImageRead(_) | ImageWrite(_) | ImageSample(_) | ImageSize(_) | SendMessage(_)))
+            || matches!(self, Mnemonic::CallIndirect | Mnemonic::Asm | Mnemonic::Sync)
     }
 
     pub(super) fn has_operands(self) -> bool {
-        !matches!(self, Mnemonic::Op(op) if !matches!(op, Op::Vector) && signature(op).roles.is_empty())
+        match self {
+            Mnemonic::Op(op) => matches!(op, Op::Vector) || !signature(op).roles.is_empty(),
+            _ => !matches!(self, Mnemonic::Sync),
+        }
     }
 }
 
@@ -150,7 +165,13 @@ impl Parser<'_, '_> {
         }
         self.lexer.advance();
         match mnemonic {
-            Mnemonic::Call if suffix.is_none() => self.call(),
+            Mnemonic::Call | Mnemonic::CallIndirect | Mnemonic::Asm | Mnemonic::Sync if suffix.is_some() => {
+                Err(Error::new(pos, format!("`{stem}` takes no type")))
+            }
+            Mnemonic::Call => self.call(),
+            Mnemonic::CallIndirect => self.call_indirect(pos),
+            Mnemonic::Asm => self.asm(pos),
+            Mnemonic::Sync => self.at(pos).sync().map(|_| None),
             Mnemonic::Op(op) if !matches!(op, Op::Vector) => self.operation(op, head),
             _ => self.shorthand(mnemonic, head).map(|value| Some(Term::Value(value))),
         }
@@ -172,7 +193,8 @@ impl Parser<'_, '_> {
     }
 
     fn operation(&mut self, op: Op, head: Head) -> Result<Option<Term>> {
-        let (mut op, shape, mut operands) = (self.keywords(op)?, signature(op), Operands::new());
+        let (mut op, mut operands) = (self.keywords(op)?, Operands::new());
+        let shape = signature(op);
         self.operands(shape.roles.len(), head, &mut operands)?;
         if let (Op::Select, [Operand { term: Term::Bool(truth), .. }, a, b], None) = (op, &operands[..], head.suffix) {
             return Ok(Some(if *truth { a } else { b }.term.clone()));
@@ -200,14 +222,23 @@ impl Parser<'_, '_> {
     fn keywords(&mut self, op: Op) -> Result<Op> {
         let dim = |parser: &mut Self| parser.keyword(Dim::from_name, Dim::ALL);
         let combine = |parser: &mut Self| parser.keyword(Combine::from_name, Combine::ALL);
+        let across_lanes = |parser: &mut Self| {
+            let named = |word: &str| Combine::from_name(word).filter(|combine| Combine::ACROSS_LANES.contains(combine));
+            parser.keyword(named, Combine::ACROSS_LANES)
+        };
         Ok(match op {
             Op::Icmp(_) => Op::Icmp(self.keyword(IntCond::from_name, IntCond::ALL)?),
             Op::Fcmp(_) => Op::Fcmp(self.keyword(FloatCond::from_name, FloatCond::ALL)?),
             Op::InSpace(_) => Op::InSpace(self.keyword(Space::from_name, &[Space::Local, Space::Private])?),
             Op::Atomic(rmw) => Op::Atomic(Rmw { combine: combine(self)?, ..rmw }),
             Op::BufferAtomic(rmw) => Op::BufferAtomic(Rmw { combine: combine(self)?, ..rmw }),
-            Op::Reduce(_) => Op::Reduce(combine(self)?),
-            Op::Scan(_) => Op::Scan(combine(self)?),
+            Op::Reduce(_) => Op::Reduce(across_lanes(self)?),
+            Op::Scan(_) => Op::Scan(across_lanes(self)?),
+            Op::ImageRead(_) => Op::ImageRead(self.image_shape()?),
+            Op::ImageWrite(_) => Op::ImageWrite(self.image_shape()?),
+            Op::ImageSample(_) => Op::ImageSample(self.image_shape()?),
+            Op::ImageSize(_) => Op::ImageSize(self.image_shape()?),
+            Op::SendMessage(_) => Op::SendMessage(self.leading()?),
             Op::LocalId(_) => Op::LocalId(dim(self)?),
             Op::GroupId(_) => Op::GroupId(dim(self)?),
             Op::GlobalId(_) => Op::GlobalId(dim(self)?),
@@ -309,7 +340,6 @@ impl Parser<'_, '_> {
                 self.at(head.pos).swizzle(&sources, &picks)
             }
             (Mnemonic::Swizzle, ..) => Err(Error::new(head.pos, "write this as in `swizzle a, b, [0, 3]`")),
-            (Mnemonic::Call, ..) => Err(Error::new(head.pos, "`call` takes no type")),
             _ => self.on_one_type(mnemonic, head, &operands),
         }
     }

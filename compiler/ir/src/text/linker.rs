@@ -7,11 +7,13 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::global::References;
 use super::parser::{Parser, suggest};
-use super::term::Term;
+use super::term::{Reference, Term};
 use super::{Outline, ParameterOutline, Resolver};
 use crate::{
-    Error, FuncId, Function, Global, GlobalId, Kernel, Module, Pos, Result, SourceFile, Sources, Type, limits,
+    Address, Error, FuncId, Function, Global, GlobalId, Inlining, Kernel, Module, Pos, Result, SourceFile, Sources,
+    Symbol, Type, limits,
 };
 
 /// What a name outside functions stands for.
@@ -40,6 +42,7 @@ pub(super) struct Header {
     pub(super) name: String,
     pub(super) pos: Pos,
     pub(super) kernel: Option<Kernel>,
+    pub(super) inlining: Inlining,
     pub(super) params: Vec<(Range<usize>, Type)>,
     pub(super) results: Vec<Type>,
     pub(super) body: Range<usize>,
@@ -62,7 +65,9 @@ pub(crate) struct Linker<'a> {
     parameters: Vec<(usize, ParameterOutline)>,
     units: Vec<Unit>,
     functions: Vec<Declared<Header, FuncId>>,
-    globals: Vec<Declared<Global, GlobalId>>,
+    globals: Vec<Declared<(Global, References), GlobalId>>,
+    /// The placed globals whose addresses are still to be looked up.
+    unlinked: Vec<(usize, GlobalId)>,
     unread: Vec<(usize, FuncId)>,
     expansion: usize,
     /// The values and blocks of the bodies that have been read.
@@ -79,7 +84,7 @@ impl<'a> Linker<'a> {
         given: &'a [(String, String)],
         resolver: &'a dyn Resolver,
     ) -> Self {
-        let (parameters, units, functions, globals, unread) = Default::default();
+        let (parameters, units, functions, globals, unlinked, unread) = Default::default();
         let (expansion, data_bytes, depth) = (0, 0, 0);
         Linker {
             module,
@@ -90,6 +95,7 @@ impl<'a> Linker<'a> {
             units,
             functions,
             globals,
+            unlinked,
             unread,
             expansion,
             size: 0,
@@ -143,9 +149,15 @@ impl<'a> Linker<'a> {
         Ok(())
     }
 
-    pub(super) fn declare_global(&mut self, unit: usize, global: Global, exported: bool) -> Result<()> {
+    pub(super) fn declare_global(
+        &mut self,
+        unit: usize,
+        global: Global,
+        references: References,
+        exported: bool,
+    ) -> Result<()> {
         self.declare(unit, &global.name, Item::Global(self.globals.len()), exported, global.pos)?;
-        self.globals.push(Declared { unit, item: global, placed: None });
+        self.globals.push(Declared { unit, item: (global, references), placed: None });
         Ok(())
     }
 
@@ -225,7 +237,58 @@ impl<'a> Linker<'a> {
 
     pub(super) fn place_global(&mut self, index: usize) -> GlobalId {
         let Declared { item, placed, .. } = &mut self.globals[index];
-        *placed.get_or_insert_with(|| self.module.globals.push(item.clone()))
+        *placed.get_or_insert_with(|| {
+            let id = self.module.globals.push(item.0.clone());
+            self.unlinked.extend((!item.1.is_empty()).then_some((index, id)));
+            id
+        })
+    }
+
+    /// Places `item`, if it has an address.
+    pub(super) fn place(&mut self, item: &Item) -> Option<Symbol> {
+        match *item {
+            Item::Function(index) => Some(Symbol::Function(self.place_function(index))),
+            Item::Global(index) => Some(Symbol::Global(self.place_global(index))),
+            Item::Constant(_) => None,
+        }
+    }
+
+    /// Places all that the placed globals point at.
+    fn link_addresses(&mut self) -> Result<()> {
+        while let Some((index, id)) = self.unlinked.pop() {
+            let unit = self.globals[index].unit;
+            for (offset, Reference { name, pos, addend }) in std::mem::take(&mut self.globals[index].item.1) {
+                let Some(target) = self.find(unit, &name, pos)?.and_then(|item| self.place(&item)) else {
+                    let error = Error::new(pos, format!("there is no function or global `{name}`"));
+                    return Err(suggest(error, &name, self.visible_names(unit)));
+                };
+                self.module.addresses[id].push(Address { offset, target, addend });
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds to `error` the import that would declare the function `name`, if there is one.
+    #[cold]
+    pub(super) fn suggest_import(&self, error: Error, name: &str) -> Error {
+        // A module that is only searched gets no such help, or the search would not end.
+        struct Quiet<'r>(&'r dyn Resolver);
+        impl Resolver for Quiet<'_> {
+            fn resolve(&self, importer: &str, path: &str) -> std::result::Result<super::Import, String> {
+                self.0.resolve(importer, path)
+            }
+        }
+        let declares = |path: &String| {
+            let (mut module, mut sources, resolver) = (Module::default(), Sources::default(), Quiet(self.resolver));
+            let mut linker = Linker::new(&mut module, &mut sources, &[], &resolver);
+            linker
+                .import("", path, Pos::NONE)
+                .is_ok_and(|unit| matches!(linker.exported(unit, name), Some(Item::Function(_))))
+        };
+        match self.resolver.standard_modules().into_iter().find(declares) {
+            Some(path) => error.with_help(format!("{path} has it: write `import {path}`")),
+            None => error,
+        }
     }
 
     /// Places all that the first file declares, in its order.
@@ -244,6 +307,7 @@ impl<'a> Linker<'a> {
 
     pub(super) fn read_bodies(&mut self) -> Result<()> {
         let mut next = 0;
+        self.link_addresses()?;
         while let Some(&(index, id)) = self.unread.get(next) {
             let (unit, mut header) = (self.functions[index].unit, std::mem::take(&mut self.functions[index].item));
             let file = self.units[unit].file.clone();
@@ -253,6 +317,7 @@ impl<'a> Linker<'a> {
             let function = &self.module.functions[id];
             self.size += function.values.len() + function.blocks.len();
             limits::check(self.size, limits::VALUES, "values and blocks in a program", function.pos)?;
+            self.link_addresses()?;
             next += 1;
         }
         self.unread.clear();
@@ -286,6 +351,7 @@ impl Header {
     fn signature(&self) -> Function {
         let mut function = Function::new(&self.name);
         (function.pos, function.results) = (self.pos, self.results[..].into());
+        function.inlining = self.inlining;
         function.values.reserve(self.params.len());
         for &(_, ty) in &self.params {
             function.add_param(Function::ENTRY, ty);

@@ -3,11 +3,13 @@
 //! Compile-time parameters, constants and all shorthands end in the parser: a [`Module`] knows none of them. Printing a
 //! module, parsing that and printing again gives the same text.
 
+mod call;
 mod control;
 mod declaration;
 mod details;
 mod expression;
 mod function;
+mod global;
 mod instruction;
 mod lexer;
 mod linker;
@@ -37,6 +39,11 @@ pub struct Import {
 pub trait Resolver {
     /// The module at `path`, such as `std:half` or `lib/tile.ir`, as the file named `importer` sees it; or why not.
     fn resolve(&self, importer: &str, path: &str) -> std::result::Result<Import, String>;
+
+    /// The paths of the modules that any file may import. An unknown name is looked for in them.
+    fn standard_modules(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// Refuses every import.

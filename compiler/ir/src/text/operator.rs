@@ -5,7 +5,7 @@
 use super::lexer::Kind;
 use super::operand::{Operand, untyped};
 use super::parser::Parser;
-use super::term::Term;
+use super::term::{Reference, Term};
 use crate::typing::{Checked, Class};
 use crate::{Error, FloatCond, IntCond, Op, Pos, Result};
 
@@ -57,6 +57,12 @@ impl Parser<'_, '_> {
             return fold(symbol, &left.term, &right.term).map_err(|cause| Error::new(pos, cause));
         }
         let ty = self.common_type([&left.term, &right.term].into_iter(), Class::Any).ok_or_else(|| untyped(&left))?;
+        // A list keeps its lanes beside a scalar value.
+        let listed = |term: &Term| if let Term::List(list) = term { Some(list.items.len() as u32) } else { None };
+        let ty = listed(&left.term)
+            .or(listed(&right.term))
+            .filter(|_| !ty.is_vector())
+            .map_or(ty, |lanes| ty.with_lanes(lanes));
         let is_pointer = ty.space().is_some();
         let op = match symbol {
             "+" if is_pointer => Op::PtrAdd,
@@ -77,7 +83,13 @@ impl Parser<'_, '_> {
             }
             _ => return Err(needs_signedness(symbol, pos)),
         };
-        let args = [self.coerce(&left, ty)?, self.coerce(&right, if op == Op::PtrAdd { ty.as_int() } else { ty })?];
+        let mut args = [self.coerce(&left, ty)?, self.coerce(&right, if op == Op::PtrAdd { ty.as_int() } else { ty })?];
+        // Beside a vector, a scalar stands for each lane.
+        let lanes = (self.body.ty(args[0]).lanes(), self.body.ty(args[1]).lanes());
+        if let (1, lanes @ 2..) | (lanes @ 2.., 1) = lanes {
+            let scalar = usize::from(self.body.ty(args[0]).is_vector());
+            args[scalar] = self.at(pos).vector(&vec![args[scalar]; lanes as usize])?;
+        }
         self.at(pos).plain(op, &args).map(Term::Value)
     }
 }
@@ -122,6 +134,11 @@ fn fold(symbol: &str, left: &Term, right: &Term) -> Checked<Term> {
         ("/" | "%", Term::Int(_), Term::Int(0)) => return Err("this divides by zero".into()),
         ("<" | "<=" | ">" | ">=", Term::Int(a), Term::Int(b)) => compare(symbol, a, b),
         ("&&" | "||", ..) => None,
+        ("+" | "-", Term::Address(base), &Term::Int(bytes)) => {
+            let addend = fold_integers(symbol, base.addend.into(), bytes).and_then(|sum| sum.try_into().ok());
+            let addend = addend.ok_or("this offset does not fit in 64 bits")?;
+            Some(Term::Address(Reference { addend, ..(**base).clone() }.into()))
+        }
         (_, &Term::Int(a), &Term::Int(b)) => Some(Term::Int(fold_integers(symbol, a, b).ok_or(OVERFLOW)?)),
         _ => left.as_float().zip(right.as_float()).and_then(|(a, b)| match symbol {
             "+" => Some(Term::Float(a + b)),

@@ -18,6 +18,14 @@ pub(super) enum Local {
     Variable(Variable),
 }
 
+/// Where a brace in a string opens a constant's name.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Braces {
+    Always,
+    UnlessAfterDollar,
+    Never,
+}
+
 /// Reads the declarations of a file, or the body of one function.
 pub(super) struct Parser<'t, 'a> {
     pub(super) linker: &'t mut Linker<'a>,
@@ -36,6 +44,8 @@ pub(super) struct Parser<'t, 'a> {
     pub(super) targets: Vec<usize>,
     /// The loops around here; `None` for one that is expanded at compile time.
     pub(super) loops: Vec<Option<OpenLoop>>,
+    /// An initial value is being read, which may hold addresses.
+    pub(super) takes_addresses: bool,
 }
 
 /// Adds the nearest of `known` to `error`, if one is near.
@@ -60,7 +70,20 @@ impl<'t, 'a> Parser<'t, 'a> {
     ) -> Self {
         let (locals, scoped, labels, targets, loops) = Default::default();
         let (source, lexer, body) = (file.text(), Lexer::new(file, at), Body::new(start));
-        Parser { linker, unit, source, lexer, body, locals, scoped, scopes: 0, labels, targets, loops }
+        Parser {
+            linker,
+            unit,
+            source,
+            lexer,
+            body,
+            locals,
+            scoped,
+            scopes: 0,
+            labels,
+            targets,
+            loops,
+            takes_addresses: false,
+        }
     }
 
     pub(super) fn in_function(&self) -> bool {
@@ -221,18 +244,37 @@ impl<'t, 'a> Parser<'t, 'a> {
 
     /// Reads a string, with its escapes and the constants that it names in braces.
     pub(super) fn string(&mut self) -> Result<String> {
+        let mut string = String::new();
+        self.append_string(Braces::Always, &mut string, None).map(|()| string)
+    }
+
+    /// Likewise, onto the end of `string`. `anchors` gets the position of each run of plain text.
+    pub(super) fn append_string(
+        &mut self,
+        braces: Braces,
+        string: &mut String,
+        mut anchors: Option<&mut Vec<(u32, Pos)>>,
+    ) -> Result<()> {
         if self.lexer.kind != Kind::Quoted {
             return Err(self.lexer.expected("a string"));
         }
         let (pos, quoted) = (self.lexer.pos(), self.lexer.text());
-        let (mut rest, mut string) = (&quoted[1..quoted.len() - 1], String::new());
-        while let Some(at) = rest.find(['\\', '{']) {
-            string += &rest[..at];
+        let mut rest = &quoted[1..quoted.len() - 1];
+        loop {
+            if let Some(anchors) = &mut anchors {
+                anchors.push((string.len() as u32, pos.after(quoted.len() - 1 - rest.len())));
+            }
+            let Some(at) = rest.find(['\\', '{']) else { break };
+            *string += &rest[..at];
             rest = &rest[at..];
-            if let Some((name, after)) = rest.strip_prefix('{').and_then(|inner| inner.split_once('}')) {
+            let is_literal = braces == Braces::Never || (braces == Braces::UnlessAfterDollar && string.ends_with('$'));
+            if let Some(after) = rest.strip_prefix('{').filter(|_| is_literal) {
+                string.push('{');
+                rest = after;
+            } else if let Some((name, after)) = rest.strip_prefix('{').and_then(|inner| inner.split_once('}')) {
                 let unknown =
                     || Error::new(pos, format!("`{name}` is no constant")).with_help("write a brace as `\\{`");
-                string += &self.spell(&self.named_constant(name, pos)?.ok_or_else(unknown)?, pos)?;
+                *string += &self.spell(&self.named_constant(name, pos)?.ok_or_else(unknown)?, pos)?;
                 rest = after;
             } else {
                 let help = r#"the escapes are \\, \", \{, \n, \t and \u{HEX}"#;
@@ -242,7 +284,8 @@ impl<'t, 'a> Parser<'t, 'a> {
             }
         }
         self.lexer.advance();
-        Ok(string + rest)
+        *string += rest;
+        Ok(())
     }
 
     /// A constant as text, counted against the limit on expansion.

@@ -14,12 +14,15 @@ use super::term::{self, Term};
 use crate::flow::{Cfg, Dominators, Loops};
 use crate::typing::{Role, Yields, natural_alignment, signature};
 use crate::{
-    Block, Contents, Edge, Flags, FuncId, Function, Global, Kernel, Module, Node, Op, Parameter, Passing, Sync,
-    Terminator, Type, Unroll, Value, float,
+    Address, Block, Contents, Edge, Flags, FuncId, Function, Global, GlobalId, Inlining, Kernel, Module, Node, Op,
+    Parameter, Passing, Symbol, Sync, Terminator, Type, Unroll, Value, float,
 };
 
 pub(super) const UNROLL_MARKS: [(Unroll, &str); 3] =
     [(Unroll::Full, "unroll"), (Unroll::IfPossible, "try_unroll"), (Unroll::Never, "no_unroll")];
+
+pub(super) const INLINING_MARKS: [(Inlining, &str); 2] =
+    [(Inlining::UnlessLarge, "try_inline"), (Inlining::Never, "noinline")];
 
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -27,26 +30,13 @@ impl Display for Module {
         if let Some(target) = &self.target {
             writeln!(f, "target {}\n", symbol(target))?;
         }
-        for (global, name) in self.globals.values().zip(&names.globals) {
-            match &global.contents {
-                Contents::Lds(bytes) => write!(f, "lds {name}: i8[{bytes}] align {}", global.align)?,
-                Contents::Data(bytes) | Contents::Extern(bytes) => {
-                    let word = if is_extern(global) { "extern data" } else { "data" };
-                    write!(f, "{word} {name}: i8[{}] align {}", bytes.len(), global.align)?;
-                    if bytes.iter().any(|&byte| byte != 0) {
-                        f.write_str(" = hex \"")?;
-                        bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}"))?;
-                        f.write_char('"')?;
-                    }
-                }
-            }
-            writeln!(f)?;
-        }
+        self.printf_formats.iter().try_for_each(|format| writeln!(f, "printf_format {}", quoted(format)))?;
+        self.globals.iter().try_for_each(|(id, global)| names.global(f, id, global, &self.addresses[id]))?;
         for (id, function) in self.functions.iter() {
             if id.index() > 0 || !self.globals.is_empty() {
                 writeln!(f)?;
             }
-            Printer::new(function, &names).function(f, &names.functions[id.index()].0)?;
+            Printer::new(function, &names).function(f, &names.functions[id.index()])?;
         }
         Ok(())
     }
@@ -61,16 +51,16 @@ impl Display for Function {
 
 /// Distinct names for a module's items, ready to print.
 #[derive(Default)]
-struct Names {
-    /// With the number of results.
-    functions: Vec<(String, usize)>,
+struct Names<'a> {
+    module: Option<&'a Module>,
+    functions: Vec<String>,
     globals: Vec<String>,
 }
 
-impl Names {
-    fn new(module: &Module) -> Names {
-        // Kernels and `extern` data keep their names. Each taken name remembers the last suffix that was tried for it.
-        let externs = module.globals.values().filter(|global| is_extern(global)).map(|global| &global.name);
+impl<'a> Names<'a> {
+    fn new(module: &'a Module) -> Self {
+        // Kernels and exported globals keep their names. Each taken name remembers the last suffix that was tried for it.
+        let externs = module.globals.values().filter(|global| global.is_exported()).map(|global| &global.name);
         let kept = module.kernels().map(|(_, kernel)| &kernel.name).chain(externs);
         let mut taken: FxHashMap<String, u32> = kept.map(|name| (name.clone(), 0)).collect();
         let mut distinct = |name: &String| {
@@ -85,16 +75,49 @@ impl Names {
             symbol(&candidate)
         };
         let functions = (module.functions.values())
-            .map(|it| (if it.kernel.is_some() { symbol(&it.name) } else { distinct(&it.name) }, it.results.len()))
+            .map(|it| if it.kernel.is_some() { symbol(&it.name) } else { distinct(&it.name) })
             .collect();
         let globals =
-            module.globals.values().map(|it| if is_extern(it) { symbol(&it.name) } else { distinct(&it.name) });
-        Names { functions, globals: globals.collect() }
+            module.globals.values().map(|it| if it.is_exported() { symbol(&it.name) } else { distinct(&it.name) });
+        Names { module: Some(module), functions, globals: globals.collect() }
     }
-}
 
-fn is_extern(global: &Global) -> bool {
-    matches!(global.contents, Contents::Extern(_))
+    fn function(&self, id: FuncId) -> String {
+        self.functions.get(id.index()).cloned().unwrap_or_else(|| id.to_string())
+    }
+
+    fn address(&self, symbol: Symbol) -> String {
+        match symbol {
+            Symbol::Function(id) => format!("@{}", self.function(id)),
+            Symbol::Global(id) => format!("@{}", self.globals.get(id.index()).unwrap_or(&id.to_string())),
+        }
+    }
+
+    fn global(&self, f: &mut Formatter, id: GlobalId, global: &Global, addresses: &[Address]) -> fmt::Result {
+        let word = match global.contents {
+            Contents::Data(_) => "data",
+            Contents::Extern(_) => "extern data",
+            Contents::Lds(_) => "lds",
+            Contents::Variable(_) if global.is_exported() => "global",
+            Contents::Variable(_) => "private global",
+        };
+        write!(f, "{word} {}: i8[{}] align {}", self.globals[id.index()], global.size(), global.align)?;
+        if let Some(last) = global.initial().iter().rposition(|&byte| byte != 0) {
+            let bytes =
+                if let Contents::Variable(_) = global.contents { &global.initial()[..=last] } else { global.initial() };
+            f.write_str(" = hex \"")?;
+            bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}"))?;
+            f.write_char('"')?;
+        }
+        if !addresses.is_empty() {
+            let each = addresses.iter().map(|&Address { offset, target, addend }| match addend {
+                0 => format!("{offset}: {}", self.address(target)),
+                _ => format!("{offset}: {} + {addend}", self.address(target)),
+            });
+            write!(f, " addresses [{}]", joined(each))?;
+        }
+        writeln!(f)
+    }
 }
 
 fn is_bare_instruction(name: &str) -> bool {
@@ -165,7 +188,7 @@ fn sync_words(sync: Sync) -> String {
 
 struct Printer<'a> {
     function: &'a Function,
-    module: &'a Names,
+    module: &'a Names<'a>,
     loops: Loops,
     names: SecondaryMap<Value, String>,
     /// For each call, the number of its first result and how many it has.
@@ -194,9 +217,9 @@ impl<'a> Printer<'a> {
         for &value in blocks().flat_map(|block| block.params.iter().chain(&block.insts)) {
             let node = &function[value];
             match (node.op, &node.args[..]) {
-                (Op::Call(callee), _) => {
+                (op, _) if op.has_results() => {
                     let (first, count) = calls.entry(value).or_insert((0, 0));
-                    (*first, *count) = (next, module.functions.get(callee.index()).map_or(*count, |it| it.1));
+                    (*first, *count) = (next, module.module.map_or(*count, |it| it.results_of(op).len()));
                     next += *count;
                 }
                 (Op::Result(number), [call]) => names[value] = format!("v{}", calls[call].0 + number as usize),
@@ -213,7 +236,12 @@ impl<'a> Printer<'a> {
             let described = function.kernel.as_ref().and_then(|kernel| kernel.parameters.get(number));
             self.declared(param) + &described.map_or(String::new(), |it| attributes(it, &self.names[param]))
         });
-        let (word, options) = function.kernel.as_ref().map_or(("func", String::new()), |it| ("kernel", options(it)));
+        let (word, options) = function
+            .kernel
+            .as_ref()
+            .map_or(("func", words_set(INLINING_MARKS.map(|(it, mark)| (it == function.inlining, mark)))), |it| {
+                ("kernel", options(it))
+            });
         writeln!(f, "{word} {name}({}){}{options} {{", joined(params), results(&function.results))?;
         for &block in self.loops.order() {
             let data = &function.blocks[block];
@@ -252,7 +280,8 @@ impl<'a> Printer<'a> {
             Op::Undef => "undef".into(),
             Op::ConstVector => format!("[{}]", self.list(&node.args)),
             Op::Stack(slot) => format!("s{}", slot.index()),
-            Op::Global(id) => format!("@{}", self.module.globals.get(id.index()).unwrap_or(&id.to_string())),
+            Op::Global(id) => self.module.address(Symbol::Global(id)),
+            Op::FunctionAddress(id) => self.module.address(Symbol::Function(id)),
             _ if self.names[value].is_empty() => format!("?{value}"),
             _ => self.names[value].clone(),
         }
@@ -275,22 +304,46 @@ impl<'a> Printer<'a> {
                 _ if node.op == Op::Select => false,
                 role => role.implied(main) == ty,
             };
-            if is_implied || !self.is_literal(value) { self.bare(value) } else { format!("{ty}({})", self.bare(value)) }
+            if is_implied { self.bare(value) } else { self.typed(value) }
         }))
     }
 
-    fn call(&self, f: &mut Formatter, value: Value, callee: FuncId) -> fmt::Result {
-        let (first, count) = self.calls[&value];
-        let results = joined((first..first + count).map(|number| format!("v{number}")));
-        let name = self.module.functions.get(callee.index()).map_or(callee.to_string(), |it| it.0.clone());
-        let equals = if count == 0 { "" } else { " = " };
-        writeln!(f, "    {results}{equals}call {name}({})", self.list(&self.function[value].args))
+    /// An operand that has its type by itself.
+    fn typed(&self, value: Value) -> String {
+        if self.is_literal(value) {
+            format!("{}({})", self.function.ty(value), self.bare(value))
+        } else {
+            self.bare(value)
+        }
+    }
+
+    fn call(&self, f: &mut Formatter, value: Value) -> fmt::Result {
+        let (node, (first, count)) = (&self.function[value], self.calls[&value]);
+        let names = joined((first..first + count).map(|number| format!("v{number}")));
+        write!(f, "    {names}{}{} ", if count == 0 { "" } else { " = " }, node.op.name())?;
+        let mut args = &node.args[..];
+        match (node.op, self.module.module) {
+            (Op::Call(callee), _) => return writeln!(f, "{}({})", self.module.function(callee), self.list(args)),
+            (Op::Asm(asm), module) => {
+                f.write_str(if asm.has_effect { "volatile " } else { "" })?;
+                match module.map(|module| &module.assembly[asm.id]) {
+                    Some(text) => write!(f, "{}, {} ", quoted(&text.template), quoted(&text.constraints))?,
+                    None => write!(f, "{} ", asm.id)?,
+                }
+            }
+            _ => {
+                f.write_str(&self.bare(args[0]))?;
+                args = &args[1..];
+            }
+        }
+        let types = self.module.module.map_or(&[][..], |module| module.results_of(node.op));
+        writeln!(f, "({}){}", joined(args.iter().map(|&arg| self.typed(arg))), results(types))
     }
 
     fn instruction(&self, f: &mut Formatter, value: Value) -> fmt::Result {
         let node = &self.function[value];
         match node.op {
-            Op::Call(callee) => return self.call(f, value, callee),
+            op if op.has_results() => return self.call(f, value),
             Op::Result(_) => return Ok(()),
             _ if node.ty == Type::VOID => write!(f, "    {}", node.op.name())?,
             _ => write!(f, "    {} = {}", self.names[value], node.op.name())?,
@@ -351,6 +404,8 @@ pub(crate) fn keywords(op: Op) -> String {
         LocalId(dim) | GroupId(dim) | GlobalId(dim) | GroupSize(dim) | GroupCount(dim) | GridSize(dim) => {
             format!(" {dim}")
         }
+        ImageRead(shape) | ImageWrite(shape) | ImageSample(shape) | ImageSize(shape) => format!(" {shape}"),
+        SendMessage(message) => format!(" {message:#x},"),
         Sleep(time) => format!(" {time}"),
         SetPriority(level) => format!(" {level}"),
         Wait(wait) => format!(" {} {}", wait.counter, wait.count),
@@ -375,6 +430,7 @@ fn attributes(parameter: &Parameter, printed_name: &str) -> String {
     match parameter.passing {
         Passing::Value => {}
         Passing::Image => text += " image",
+        Passing::Sampler => text += " sampler",
         Passing::Bytes { bytes, align } => text += &format!(" bytes({bytes}, {align})"),
     }
     text.extend((parameter.name != printed_name).then(|| format!(" name {}", quoted(&parameter.name))));
@@ -396,6 +452,7 @@ fn options(kernel: &Kernel) -> String {
         ("max_agprs", number(options.max_agprs)),
         ("min_waves", number(options.min_waves)),
         ("max_waves", number(options.max_waves)),
+        ("stack_size", number(options.stack_size)),
         ("preload", number(options.preload)),
         ("cumode", switch(options.cumode)),
         ("tgsplit", switch(options.tgsplit)),

@@ -4,7 +4,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use crate::typing::Checked;
-use crate::{Type, Value, float};
+use crate::{Pos, Type, Value, float};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Term {
@@ -21,6 +21,16 @@ pub(crate) enum Term {
     List(Rc<List>),
     /// `pointer[index]`, which waits for the type of the access.
     Element(Value, Value),
+    /// Only in the initial value of a global.
+    Address(Rc<Reference>),
+}
+
+/// An address, by a name that may be declared later.
+#[derive(Clone, Debug)]
+pub(crate) struct Reference {
+    pub(super) name: String,
+    pub(super) pos: Pos,
+    pub(super) addend: i64,
 }
 
 #[derive(Debug)]
@@ -100,7 +110,7 @@ impl Term {
 
     pub(super) fn described(&self) -> String {
         match self {
-            Term::Value(_) | Term::Element(..) => self.to_string(),
+            Term::Value(_) | Term::Element(..) | Term::Address(_) => self.to_string(),
             Term::Type(ty) => format!("the type {ty}"),
             Term::Text(_) => "a string".into(),
             Term::List(list) => format!("a list of {}", list.items.len()),
@@ -114,6 +124,7 @@ impl fmt::Display for Term {
         match self {
             Term::Value(_) => f.write_str("a value that is known only at run time"),
             Term::Element(..) => f.write_str("an indexed pointer, which only a load, store or atomic takes"),
+            Term::Address(reference) => write!(f, "the address of `{}`", reference.name),
             Term::Int(number) => write!(f, "{number}"),
             Term::Float(number) if number.is_nan() => f.write_str("nan"),
             Term::Float(number) => write!(f, "{number:?}"),

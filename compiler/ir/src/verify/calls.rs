@@ -1,4 +1,4 @@
-//! Checks that span the call graph: recursion, and wave operations inside irreducible cycles.
+//! The check that spans the call graph: no wave operation runs inside an irreducible cycle.
 
 use cranelift_entity::EntityRef;
 
@@ -13,20 +13,21 @@ pub(super) struct Summary {
 }
 
 struct Call {
-    callee: FuncId,
+    /// None for an indirect call.
+    callee: Option<FuncId>,
     pos: Pos,
     in_irreducible_cycle: bool,
 }
 
 impl Summary {
     pub(super) fn note(&mut self, node: &Node, in_irreducible_cycle: bool) -> Result<()> {
-        if let Op::Call(callee) = node.op {
-            self.calls.push(Call { callee, pos: node.pos, in_irreducible_cycle });
-        } else if node.op.is_convergent() {
-            self.convergent = true;
-            if in_irreducible_cycle {
-                return Err(no_reconvergence(node.pos, &format!("`{}`", node.op.name())));
+        match node.op {
+            Op::Call(callee) => self.calls.push(Call { callee: Some(callee), pos: node.pos, in_irreducible_cycle }),
+            Op::CallIndirect(_) => self.calls.push(Call { callee: None, pos: node.pos, in_irreducible_cycle }),
+            op if op.is_convergent() && in_irreducible_cycle => {
+                return Err(no_reconvergence(node.pos, &format!("`{}`", op.name())));
             }
+            op => self.convergent |= op.is_convergent(),
         }
         Ok(())
     }
@@ -37,42 +38,34 @@ fn no_reconvergence(pos: Pos, what: &str) -> Error {
         .with_help("enter the cycle through one header block")
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum State {
-    Unseen,
-    OnPath,
-    Done { convergent: bool },
-}
-
 pub(super) fn check(module: &Module, summaries: &[Summary]) -> Result<()> {
-    let mut states = vec![State::Unseen; summaries.len()];
-    let mut path = Vec::new();
-    for root in 0..summaries.len() {
-        if states[root] == State::Unseen {
-            path.push((root, 0, summaries[root].convergent));
-        }
-        while let Some((caller, next, convergent)) = path.last_mut() {
-            states[*caller] = State::OnPath;
-            let Some(call) = summaries[*caller].calls.get(*next) else {
-                states[*caller] = State::Done { convergent: *convergent };
-                path.pop();
-                continue;
-            };
-            let name = &module.functions[call.callee].name;
-            match states[call.callee.index()] {
-                State::Unseen => path.push((call.callee.index(), 0, summaries[call.callee.index()].convergent)),
-                State::OnPath => {
-                    let error = Error::new(call.pos, format!("this call of `{name}` is recursive"));
-                    return Err(error.with_help("every call is inlined, so write a loop"));
-                }
-                State::Done { convergent: true } if call.in_irreducible_cycle => {
-                    return Err(no_reconvergence(call.pos, &format!("`{name}` has a wave operation or barrier, and")));
-                }
-                State::Done { convergent: inner } => (*next, *convergent) = (*next + 1, *convergent | inner),
-            }
+    let mut in_cycles = summaries.iter().flat_map(|it| &it.calls).filter(|call| call.in_irreducible_cycle).peekable();
+    if in_cycles.peek().is_none() {
+        return Ok(());
+    }
+    // One more node stands for all indirect calls, and calls every function whose address is taken.
+    let indirect = summaries.len();
+    let node_of = |call: &Call| call.callee.map_or(indirect, FuncId::index);
+    let mut callers = vec![Vec::new(); indirect + 1];
+    for (caller, summary) in summaries.iter().enumerate() {
+        summary.calls.iter().for_each(|call| callers[node_of(call)].push(caller));
+    }
+    for id in module.addressed_functions().filter(|&id| module.functions.is_valid(id)) {
+        callers[id.index()].push(indirect);
+    }
+    let mut convergent = vec![false; indirect + 1];
+    let mut pending: Vec<_> = (0..indirect).filter(|&node| summaries[node].convergent).collect();
+    while let Some(node) = pending.pop() {
+        if !std::mem::replace(&mut convergent[node], true) {
+            pending.extend(&callers[node]);
         }
     }
-    Ok(())
+    let Some(call) = in_cycles.find(|call| convergent[node_of(call)]) else { return Ok(()) };
+    let what = match call.callee {
+        Some(id) => format!("`{}` has a wave operation or barrier, and", module.functions[id].name),
+        None => "this call may reach a wave operation or barrier, and".into(),
+    };
+    Err(no_reconvergence(call.pos, &what))
 }
 
 /// For each block, whether it is inside an irreducible cycle. Empty if there is none.

@@ -60,6 +60,10 @@ pub(super) fn check(module: &Module, function: &Function) -> Result<Summary> {
     Ok(summary)
 }
 
+fn check_results(types: &[Type]) -> Checked<()> {
+    if types.iter().all(|ty| ty.is_valid()) { Ok(()) } else { Err("a result has no valid type".into()) }
+}
+
 const UNKNOWN: &str = "a value does not belong to this function";
 
 struct Walk<'a> {
@@ -115,6 +119,10 @@ impl Walk<'_> {
                 Op::Const(bits) => !node.ty.is_vector() && node.ty.bits() <= 64 && bits & !node.ty.lane_mask() == 0,
                 Op::Global(id) => self.module.globals.get(id).is_some_and(|it| node.ty == Type::ptr(it.space())),
                 Op::Stack(slot) => self.function.slots.is_valid(slot) && node.ty == Type::ptr(Space::Private),
+                Op::FunctionAddress(id) => {
+                    self.module.functions.get(id).is_some_and(|it| it.kernel.is_none())
+                        && node.ty == Type::ptr(Space::Flat)
+                }
                 _ => true,
             }
     }
@@ -126,7 +134,9 @@ impl Walk<'_> {
             reads_nothing |= function.ty(arg) == Type::VOID;
         }
         let ty = match node.op {
-            Op::Call(_) | Op::Result(_) if node.flags != Flags::NONE => return Err("a call has no flags".into()),
+            Op::Call(_) | Op::CallIndirect(_) | Op::Asm(_) | Op::Result(_) if node.flags != Flags::NONE => {
+                return Err("a call has no flags".into());
+            }
             Op::Result(number) => {
                 self.result_type(block, &node.args, number).ok_or("a `result` follows no such call")?
             }
@@ -142,6 +152,22 @@ impl Walk<'_> {
                 check_list(function, &node.args, callee.params().iter().map(|&param| callee.ty(param)), "argument")?;
                 Type::VOID
             }
+            Op::CallIndirect(id) => {
+                let signature = self.module.signatures.get(id).ok_or("a call names a signature that does not exist")?;
+                let Some((_, args)) = node.args.split_first().filter(|it| function.ty(*it.0) == Type::ptr(Space::Flat))
+                else {
+                    return Err("`call_indirect` calls a ptr.flat".into());
+                };
+                check_list(function, args, signature.params.iter().copied(), "argument")?;
+                check_results(&signature.results)?;
+                Type::VOID
+            }
+            Op::Asm(asm) => {
+                let assembly = self.module.assembly.get(asm.id).ok_or("an `asm` names a text that does not exist")?;
+                assembly.check(asm, node.args.len())?;
+                check_results(&assembly.results)?;
+                Type::VOID
+            }
             op => typing::result_type(function, op, node.flags, &node.args, node.ty)?,
         };
         if ty == node.ty { Ok(()) } else { Err(format!("this `{}` gives {ty}, not {}", node.op.name(), node.ty)) }
@@ -149,8 +175,7 @@ impl Walk<'_> {
 
     fn result_type(&self, block: Block, args: &[Value], number: u32) -> Option<Type> {
         let &[call] = args else { return None };
-        let Op::Call(callee) = self.function[call].op else { return None };
-        let ty = self.module.functions[callee].results.get(number as usize)?;
+        let ty = self.module.results_of(self.function[call].op).get(number as usize)?;
         (self.homes[call.index()] == Some(block)).then_some(*ty)
     }
 

@@ -33,7 +33,7 @@ fn check_parameter(parameter: &Parameter, ty: Type) -> Checked<()> {
     if ty.is_bool() {
         Err("bool has no form in memory; pass an integer".into())
     } else if parameter.passing != Passing::Value && ty != Type::ptr(Space::Constant) {
-        Err(format!("what is passed as bytes or as an image is a ptr.constant, not {ty}"))
+        Err(format!("what is passed as bytes, an image or a sampler is a ptr.constant, not {ty}"))
     } else if !is_pointer && (parameter.noalias || parameter.readonly || parameter.align.is_some()) {
         Err(format!("`noalias`, `readonly` and `align` are for pointers, not {ty}"))
     } else {

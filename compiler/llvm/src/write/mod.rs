@@ -50,6 +50,7 @@ pub fn export_some(
             Contents::Data(bytes) => {
                 format!("internal addrspace(4) constant [{} x i8] c{}", bytes.len(), quoted(bytes))
             }
+            Contents::Variable(_) => return Err(Error::new(global.pos, "device variables are not supported")),
             Contents::Lds(0) => "external addrspace(3) global [0 x i8]".into(),
             Contents::Lds(bytes) => format!("internal addrspace(3) global [{bytes} x i8] poison"),
         };

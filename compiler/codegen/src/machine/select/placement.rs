@@ -54,6 +54,12 @@ impl Placement {
         if module.globals.is_empty() && function.slots.is_empty() {
             return Ok(placement);
         }
+        let is_new = |&(id, it): &(GlobalId, &Global)| {
+            matches!(it.contents, Contents::Variable(_)) || !module.addresses[id].is_empty()
+        };
+        if let Some((_, global)) = module.globals.iter().find(is_new) {
+            return Err(Error::new(global.pos, "device variables and addresses in data are not supported"));
+        }
         let (mut scratch, mut lds) = (0u64, 0u64);
         let mut dynamic = Vec::new();
         let take = |end: &mut u64, bytes: u32, align: u32| {
@@ -69,6 +75,7 @@ impl Placement {
             Op::Global(id) if !placement.globals.contains_key(&id) => {
                 let offset = match &module.globals[id].contents {
                     Contents::Data(bytes) | Contents::Extern(bytes) => data.place(module, id, bytes),
+                    Contents::Variable(_) => unreachable!("refused above"),
                     Contents::Lds(0) => {
                         dynamic.push(id);
                         0
