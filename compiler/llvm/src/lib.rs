@@ -9,5 +9,5 @@ mod read;
 mod types;
 mod write;
 
-pub use read::{import, refuse_bitcode};
-pub use write::{export, export_some};
+pub use read::{add_lines, import, refuse_bitcode};
+pub use write::{export, export_some, export_with_lines};

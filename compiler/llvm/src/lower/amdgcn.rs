@@ -1,9 +1,8 @@
-//! The `llvm.amdgcn.*` intrinsics for ids, synchronisation, floats and images.
+//! The `llvm.amdgcn.*` intrinsics for ids, synchronisation and floats.
 
-use amdc_ir::{Counter, Dim, Fence, Flags, Op, Ordering, Result, Scope, Space, Sync, Type, Value, Values, Wait};
+use amdc_ir::{Counter, Dim, Fence, Flags, Op, Ordering, Result, Scope, Space, Sync, Type, Value, Wait};
 
-use super::{Builder, Call, Operand, Rounding};
-use crate::types::Ty;
+use super::{Builder, Call, Rounding};
 
 /// The message that asks for the clock of constant rate.
 const GET_REALTIME: u64 = 131;
@@ -29,7 +28,7 @@ impl Builder {
             .or_else(|| self.wave_intrinsic(call, values).inspect(|_| self.sees_waves = true))
             .or_else(|| self.bit_intrinsic(call, values))
             .or_else(|| self.load_transposed(call))
-            .or_else(|| self.image_intrinsic(call, values));
+            .or_else(|| self.image_intrinsic(call));
         match (call.name, values) {
             _ if plain.is_some() => Ok(plain),
             (b"s.setreg", &[operand, new]) => self.set_register(operand, new).map(Some),
@@ -78,6 +77,9 @@ impl Builder {
                 let time = self.op(Op::Clock, Type::I64, &[]);
                 return Some(self.narrowed(time, call.result));
             }
+            (b"s.sendmsg", &[message, _]) => {
+                (Op::SendMessage(self.function.as_const(message)? as u16), Type::VOID, &values[1..])
+            }
             (b"s.getreg", &[operand]) => {
                 (Op::HardwareRegister(self.function.as_const(operand)? as u16), Type::I32, &[])
             }
@@ -124,30 +126,5 @@ impl Builder {
             _ => return None,
         };
         Some(self.op(op, ty, values))
-    }
-
-    fn image_intrinsic(&mut self, call: Call, values: &[Value]) -> Option<Value> {
-        let (texel, rest) = match (call.name, values) {
-            (b"image.load.2darray", _) => (None, values),
-            (b"image.store.2darray", [texel, rest @ ..]) => (Some(*texel), rest),
-            _ => return None,
-        };
-        let &[channels, x, y, layer, image, failures, policy] = rest else { return None };
-        let [channels, failures, policy] = [channels, failures, policy].map(|value| self.function.as_const(value));
-        let channels = channels.filter(|mask| (1..16).contains(mask) && (failures, policy) == (Some(0), Some(0)))?;
-        let image = self.op(Op::Bitcast, Type::IMAGE, &[image]);
-        let [x, y, layer] = [x, y, layer].map(|place| self.resize(Op::Zext, place, Type::I32));
-        if let Some(texel) = texel {
-            return (channels == 15).then(|| self.op(Op::ImageStore, Type::VOID, &[image, x, y, layer, texel]));
-        }
-        let ty = call.result.single()?.with_lanes(4);
-        let texel = Operand { value: self.op(Op::ImageLoad, ty, &[image, x, y, layer]), ty: Ty::Plain(ty) };
-        if channels == 15 {
-            return Some(texel.value);
-        }
-        let mut lanes: Values =
-            (0..4).filter(|bit| channels >> bit & 1 == 1).map(|bit| self.lane(texel, bit)).collect();
-        lanes.resize(call.result.lanes() as usize, self.function.undef(ty.lane()));
-        Some(self.vector(&lanes))
     }
 }

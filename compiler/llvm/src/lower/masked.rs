@@ -1,6 +1,6 @@
 //! `llvm.masked.*`: one access for each lane whose bit is set, and none at all for the others.
 
-use amdc_ir::{Access, Edge, Flags, Op, Terminator, Type, Value};
+use amdc_ir::{Access, Flags, Op, Type, Value};
 
 use super::{Builder, Call, Operand, Region, Step};
 use crate::types::Ty;
@@ -74,23 +74,5 @@ impl Builder {
             }
         }
         Some(self.vector(&lanes))
-    }
-
-    /// What `body` gives, which runs only where `condition` holds; elsewhere, `otherwise`.
-    fn only_if(&mut self, condition: Value, otherwise: Operand, body: impl FnOnce(&mut Builder) -> Value) -> Value {
-        match self.function.as_const(condition) {
-            Some(0) => return otherwise.value,
-            Some(_) => return body(self),
-            None => {}
-        }
-        let (then, join) = (self.function.add_block(), self.function.add_block());
-        let skipped = self.parts(otherwise.value);
-        self.end(Terminator::Branch(condition, [Edge::new(then, &[]), Edge::new(join, &skipped)]));
-        self.block = then;
-        let result = body(self);
-        let result = self.parts(result);
-        self.end(Terminator::Jump(Edge::new(join, &result)));
-        self.block = join;
-        self.parameter(join, otherwise.ty)
     }
 }

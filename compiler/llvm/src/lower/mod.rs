@@ -11,6 +11,7 @@ mod bulk;
 mod convert;
 mod double;
 mod fp8;
+mod image;
 mod integer;
 mod intrinsic;
 mod lanes;
@@ -20,6 +21,7 @@ mod matrix;
 mod memory;
 mod mode;
 mod origin;
+mod print;
 mod stack;
 mod wave;
 mod wide;
@@ -31,11 +33,13 @@ use smallvec::SmallVec;
 
 pub(crate) use self::atomic::Update;
 pub(crate) use self::convert::Cast;
+pub(crate) use self::image::IMAGE_SHAPES;
 pub(crate) use self::intrinsic::Call;
 pub(crate) use self::math::Rounding;
 pub(crate) use self::matrix::SMALL_FLOATS;
 pub(crate) use self::memory::{Region, Step};
 pub(crate) use self::origin::{Family, Origin};
+pub(crate) use self::print::RECORD;
 use crate::types::{Ty, Types};
 
 /// A value with its LLVM type.
@@ -299,6 +303,25 @@ impl Builder {
         })
     }
 
+    /// The types of the single values that hold a `ty`.
+    pub fn part_types(&mut self, ty: Ty) -> impl Iterator<Item = Type> + use<'_> {
+        let model = (ty != Ty::VOID).then(|| self.undef(ty));
+        model.map(|model| self.parts(model)).unwrap_or_default().into_iter().map(|part| self.ty(part))
+    }
+
+    /// `op`, whose results hold a `ty`.
+    pub fn call(&mut self, op: Op, args: &[Value], ty: Ty) -> Value {
+        let call = self.op(op, Type::VOID, args);
+        if ty == Ty::VOID {
+            return call;
+        }
+        let mut count = 0;
+        self.assemble(ty, &mut |builder, _, single| {
+            count += 1;
+            builder.op(Op::Result(count - 1), single, &[call])
+        })
+    }
+
     pub fn zero(&mut self, ty: Ty) -> Value {
         self.assemble(ty, &mut |builder, _, single| match single {
             Type::BUFFER => {
@@ -365,6 +388,24 @@ impl Builder {
         let block = &mut self.function[self.block];
         block.terminator = terminator;
         block.end_pos = self.pos;
+    }
+
+    /// What `body` gives, which runs only where `condition` holds; elsewhere, `otherwise`.
+    fn only_if(&mut self, condition: Value, otherwise: Operand, body: impl FnOnce(&mut Builder) -> Value) -> Value {
+        match self.function.as_const(condition) {
+            Some(0) => return otherwise.value,
+            Some(_) => return body(self),
+            None => {}
+        }
+        let (then, join) = (self.function.add_block(), self.function.add_block());
+        let skipped = self.parts(otherwise.value);
+        self.end(Terminator::Branch(condition, [Edge::new(then, &[]), Edge::new(join, &skipped)]));
+        self.block = then;
+        let result = body(self);
+        let result = self.parts(result);
+        self.end(Terminator::Jump(Edge::new(join, &result)));
+        self.block = join;
+        self.parameter(join, otherwise.ty)
     }
 
     /// A loop over one value. `body` gives whether to go round again, and the value for that round.

@@ -40,6 +40,8 @@ pub(crate) struct Origin {
     pub clamp_keeps_nan: bool,
     /// `"amdgpu-unsafe-fp-atomics"`, with which LLVM up to 19 allows the hardware's float atomics.
     pub coarse_float_atomics: bool,
+    /// Whether `image.sample` takes no derivatives, as on gfx90a, where it is the only kind of sample.
+    pub samples_first_level: bool,
 }
 
 impl Origin {

@@ -71,7 +71,7 @@ impl Reader<'_> {
     }
 
     /// `inrange` stands before an index up to LLVM 18, and then among the flags.
-    fn skip_range_promise(&mut self) -> Result<()> {
+    pub(super) fn skip_range_promise(&mut self) -> Result<()> {
         if self.text.eat_word(b"inrange") { self.text.skip_arguments() } else { Ok(()) }
     }
 

@@ -112,6 +112,10 @@ impl<'a> Reader<'a> {
                 settings.set(key, value).or_else(|cause| start.refuse(refusal(cause)))
             }
             b"denormal_fpenv" => self.denormal_environment(settings),
+            b"noinline" => {
+                settings.noinline = true;
+                self.text.skip_attribute()
+            }
             word if word == b"align" || dropped::is_function_attribute(word) => {
                 self.text.skip_attribute()?;
                 if self.text.eat(b'=') || word == b"align" {

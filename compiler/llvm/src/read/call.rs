@@ -1,9 +1,10 @@
-//! Calls: of intrinsics, of the module's own functions, and of HIP's functions that the standard library defines.
+//! Calls: of intrinsics, of the module's own functions, through pointers, and of HIP's functions that the standard library defines.
 
-use amdc_ir::{Error, FuncId, Op, Pos, Result, Type, Value, Values};
+use amdc_ir::{Error, FuncId, Op, Pos, Result, Signature, Space, Type, Value, Values};
 use smallvec::SmallVec;
 
-use super::cursor::Name;
+use super::cursor::{Cursor, Name};
+use super::metadata::Item;
 use super::settings::Settings;
 use super::{Reader, dropped, refusal};
 use crate::lower::{Call, Operand, Rounding};
@@ -28,7 +29,7 @@ impl<'a> Reader<'a> {
     /// Reads all after `call`.
     pub(super) fn call(&mut self) -> Result<Operand> {
         let mut flags = self.flags();
-        self.calling_convention()?;
+        let space = self.calling_convention()?.space;
         if self.text.is_at(b"token @llvm.experimental.convergence") {
             return self.text.refuse(refusal::CONVERGENCE_TOKENS);
         }
@@ -39,7 +40,7 @@ impl<'a> Reader<'a> {
         let name = match self.text.peek() {
             b'@' => self.text.name(b'@')?,
             _ if self.text.peek_word() == b"asm" => return self.assembly(ty),
-            _ => return place.refuse("indirect calls are not supported"),
+            _ => return self.indirect_call(space, ty),
         };
         let intrinsic = if let Name::Text(text) = name { text.strip_prefix(b"llvm.").map(without_types) } else { None };
         if intrinsic.is_some_and(dropped::is_hint) {
@@ -50,6 +51,7 @@ impl<'a> Reader<'a> {
         let unknown = || refusal::of_intrinsic(intrinsic.unwrap_or_default(), &name.spelled());
         match intrinsic {
             Some(b"fptrunc.round") => return self.directed_truncation(ty),
+            Some(b"read_register" | b"read_volatile_register") => return self.register(ty),
             // These take metadata or give a token, which are no operands.
             Some(name) if name.first_chunk() == Some(b"experimental.") || name.last_chunk() == Some(b"_register") => {
                 return place.refuse(unknown());
@@ -73,10 +75,7 @@ impl<'a> Reader<'a> {
                 let call = Call { name, args: &args, aligns, result: ty, flags };
                 self.builder.intrinsic(call)?.map_or_else(|| place.refuse(unknown()), Ok)?
             }
-            None => {
-                let callee = self.callee(name, place.pos()).map_err(|error| error.or_at(place.pos()))?;
-                self.call_function(callee, &args, ty)
-            }
+            None => self.named_call(name, place.pos(), &args, ty).map_err(|error| error.or_at(place.pos()))?,
         };
         Ok(Operand { value, ty })
     }
@@ -140,8 +139,9 @@ impl<'a> Reader<'a> {
                 [b'[', ..] => return refusal::of_bundle(self.text),
                 _ => {
                     let (mut after, word) = (self.text, self.text.peek_word());
-                    let is_attribute =
-                        self.text.peek() == b'"' || word == b"denormal_fpenv" || dropped::is_function_attribute(word);
+                    let is_attribute = self.text.peek() == b'"'
+                        || matches!(word, b"denormal_fpenv" | b"noinline")
+                        || dropped::is_function_attribute(word);
                     // The next block's label may look like one.
                     if !is_attribute || after.bare_name().is_ok_and(|_| after.peek() == b':') {
                         return Ok(());
@@ -152,18 +152,60 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn call_function(&mut self, callee: FuncId, args: &[Operand], result: Ty) -> Value {
-        let mut parts = Values::new();
-        args.iter().for_each(|arg| self.builder.flatten(arg.value, &mut parts));
-        let call = self.builder.op(Op::Call(callee), Type::VOID, &parts);
-        if result == Ty::VOID {
-            return call;
+    /// Reads the argument of `llvm.read_register`, with which libraries took a ballot before LLVM 17.
+    fn register(&mut self, ty: Ty) -> Result<Operand> {
+        self.text.expect(b'(')?;
+        self.text.expect_word(b"metadata")?;
+        let shift = match self.peek_list()[..] {
+            [Item::Text(b"exec" | b"exec_lo")] if ty.is_int() && ty.lanes() == 1 => 0,
+            [Item::Text(b"exec_hi")] if ty == Ty::I32 => 32,
+            _ => return self.text.refuse("of the named registers, only `exec` and its halves can be read"),
+        };
+        self.skip_node()?;
+        self.text.expect(b')')?;
+        self.call_attributes(false)?;
+        let builder = &mut self.builder;
+        builder.sees_waves = true;
+        let all = builder.int(Type::BOOL, 1);
+        let mask = builder.op(Op::Ballot, Type::I64, &[all]);
+        let mask = Operand { value: builder.shift(Op::Ushr, mask, shift), ty: Ty::Plain(Type::I64) };
+        Ok(Operand { value: builder.cast_int(Op::Zext, mask, ty), ty })
+    }
+
+    /// Reads a call from the pointer to its function on. `space` is that pointer's.
+    fn indirect_call(&mut self, space: Option<Cursor<'a>>, ty: Ty) -> Result<Operand> {
+        let flat = Type::ptr(Space::Flat);
+        let pointer = space.map_or(Ok(Ty::Plain(flat)), |place| self.visit(place, Self::pointer_type))?;
+        if pointer.space().is_none() || pointer.bits() != 64 {
+            return self.builder.refuse("a function's address has 64 bits");
         }
-        let mut count = 0;
-        self.builder.assemble(result, &mut |builder, _, ty| {
-            count += 1;
-            builder.op(Op::Result(count - 1), ty, &[call])
-        })
+        let address = self.operand(pointer)?.value;
+        let mut parts = Values::from_slice(&[self.builder.space_cast(address, flat)]);
+        for arg in self.arguments()?.0 {
+            self.builder.flatten(arg.value, &mut parts);
+        }
+        self.call_attributes(false)?;
+        let params = parts[1..].iter().map(|&part| self.builder.ty(part)).collect();
+        let signature =
+            self.module.signatures.push(Signature { params, results: self.builder.part_types(ty).collect() });
+        Ok(Operand { value: self.builder.call(Op::CallIndirect(signature), &parts, ty), ty })
+    }
+
+    fn named_call(&mut self, name: Name<'a>, pos: Pos, args: &[Operand], result: Ty) -> Result<Value> {
+        let built_in =
+            if self.outline.symbols.contains_key(&name) { None } else { self.printing_call(name, args, result)? };
+        let value = match built_in {
+            Some(value) => value,
+            None => {
+                let (callee, mut parts) = (self.callee(name, pos)?, Values::new());
+                args.iter().for_each(|arg| self.builder.flatten(arg.value, &mut parts));
+                self.builder.call(Op::Call(callee), &parts, result)
+            }
+        };
+        if name == Name::Text(b"__printf_alloc") {
+            self.records.push(value);
+        }
+        Ok(value)
     }
 
     /// The function of the text or of the standard library that is called `name`.

@@ -62,7 +62,7 @@ impl Reader<'_> {
         }
         self.check_growth()?;
         match self.text.peek() {
-            b'@' => self.variable_address(ty),
+            b'@' => self.symbol_address(ty),
             b'<' | b'[' | b'{' => {
                 let mut members = Values::new();
                 self.members(ty, |reader, member, _| reader.constant(member).map(|value| members.push(value)))?;

@@ -35,6 +35,15 @@ pub(super) fn unescape(mut text: &[u8]) -> Vec<u8> {
     bytes
 }
 
+/// How many bytes the escape that starts `text` has. A backslash before anything else stands for itself.
+pub(super) fn escape_length(text: &[u8]) -> usize {
+    match text {
+        [_, b'\\', ..] => 2,
+        [_, high, low, ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => 3,
+        _ => 1,
+    }
+}
+
 pub(super) fn hexadecimal(digits: &[u8]) -> Option<u64> {
     let add = |sum: u64, digit: &u8| Some(sum.checked_mul(16)? + u64::from(char::from(*digit).to_digit(16)?));
     digits.iter().try_fold(0, add).filter(|_| !digits.is_empty())
@@ -80,6 +89,11 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn pos(&self) -> Pos {
         self.file.pos(self.file.text().len() - self.rest.len())
+    }
+
+    /// The position that lies `bytes` further on.
+    pub fn pos_ahead(&self, bytes: usize) -> Pos {
+        self.file.pos(self.file.text().len() - self.rest.len() + bytes)
     }
 
     #[cold]

@@ -14,7 +14,7 @@ pub(super) fn is_value_attribute(word: &[u8]) -> bool {
         b"noundef" | b"captures" | b"nocapture" | b"writeonly" | b"initializes" | b"range" | b"nofpclass" | b"nonnull"
         | b"dereferenceable" | b"dereferenceable_or_null" | b"returned" | b"nofree" | b"nofreeobj" | b"writable"
         | b"dead_on_unwind" | b"dead_on_return" | b"allocalign" | b"allocptr" | b"immarg" | b"elementtype"
-        // How a call passes it, when every call is inlined.
+        // How a call passes it, in LLVM's ABI. Calls stay within a file, and use ours.
         | b"signext" | b"zeroext" | b"noext" | b"sret" | b"nest" | b"alignstack" | b"swiftself" | b"swiftasync"
         | b"swifterror")
 }
@@ -32,9 +32,9 @@ pub(super) fn is_function_attribute(word: &[u8]) -> bool {
         // like any other, and only the constrained intrinsics, which are refused, could tell strict floats from others.
         | b"convergent" | b"noduplicate" | b"nomerge" | b"builtin" | b"nobuiltin" | b"null_pointer_is_valid" | b"strictfp"
         // Advice to an optimiser.
-        | b"alwaysinline" | b"inlinehint" | b"noinline" | b"flatten" | b"noipa" | b"nooutline" | b"cold" | b"hot"
+        | b"alwaysinline" | b"inlinehint" | b"flatten" | b"noipa" | b"nooutline" | b"cold" | b"hot"
         | b"minsize" | b"optsize" | b"optnone" | b"optdebug" | b"optforfuzzing" | b"noimplicitfloat" | b"jumptable"
-        // Frames, linking and instrumentation of real calls, of which there are none.
+        // Frames, linking and instrumentation in LLVM's ABI for calls.
         | b"alignstack" | b"uwtable" | b"noredzone" | b"nonlazybind" | b"ssp" | b"sspstrong" | b"sspreq" | b"safestack"
         | b"shadowcallstack" | b"nocf_check" | b"speculative_load_hardening" | b"fn_ret_thunk_extern" | b"noprofile"
         | b"skipprofile" | b"hybrid_patchable" | b"disable_sanitizer_instrumentation")
@@ -57,7 +57,7 @@ pub(super) fn is_linking(word: &[u8]) -> bool {
         || is_sanitizer_mark(word)
 }
 
-/// The calling convention of an ordinary function, such as `fastcc`. Every call is inlined.
+/// The calling convention of an ordinary function, such as `fastcc`. All calls use our own.
 pub(super) fn is_calling_convention(word: &[u8]) -> bool {
     matches!(word, [_, .., b'c', b'c'] | b"amdgpu_gfx" | b"spir_func")
 }

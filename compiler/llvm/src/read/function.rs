@@ -1,9 +1,9 @@
 //! A function's header, its parameters, and the sequence of its blocks.
 
-use amdc_ir::{Access, FuncId, Function, Kernel, Parameter, Passing, Pos, Result, Space, Type, Value};
+use amdc_ir::{Access, FuncId, Function, Inlining, Kernel, Parameter, Passing, Pos, Result, Space, Type, Value};
 
 use super::attributes::{Traits, unsupported};
-use super::cursor::{Name, decimal};
+use super::cursor::{Cursor, Name, decimal};
 use super::metadata::Item;
 use super::outline::Symbol;
 use super::settings::Settings;
@@ -20,20 +20,28 @@ const USUAL_BLOCK: usize = 24;
 
 const CONSTANT: Type = Type::ptr(Space::Constant);
 
+#[derive(Default)]
+pub(super) struct Convention<'a> {
+    is_kernel: bool,
+    /// Where a call's `addrspace` stands, if it has one.
+    pub space: Option<Cursor<'a>>,
+}
+
 impl<'a> Reader<'a> {
     /// The id of the function that the text defines as `name`. It will be read in its turn.
     pub(super) fn function_id(&mut self, name: Name<'a>, call: Option<Pos>) -> Option<FuncId> {
         let Some(Symbol::Function { start, id, .. }) = self.outline.symbols.get_mut(&name) else { return None };
         Some(*id.get_or_insert_with(|| {
             let id = self.module.functions.push(Function::default());
-            self.reached.push(Reached { id, name, start: *start, caller: call.map(|pos| (self.current, pos)) });
+            let caller = call.map(|pos| (self.current, pos));
+            self.reached.push(Reached { id, name, start: *start, caller });
             id
         }))
     }
 
     /// Reads all that follows `define`.
     pub(super) fn function(&mut self, id: FuncId) -> Result<()> {
-        let is_kernel = self.calling_convention()?;
+        let is_kernel = self.calling_convention()?.is_kernel;
         self.builder.pos = self.text.pos();
         let result = self.any_type()?;
         let result = self.check_value_type(result)?;
@@ -49,11 +57,7 @@ impl<'a> Reader<'a> {
 
         self.locals.reset(bytes);
         self.control.reset(result);
-        if result != Ty::VOID {
-            let model = self.builder.undef(result);
-            self.builder.function.results =
-                self.builder.parts(model).iter().map(|&part| self.builder.ty(part)).collect();
-        }
+        self.builder.function.results = self.builder.part_types(result).collect();
         let mut kernel = is_kernel.then(Kernel::default);
         self.parameters(&mut kernel)?;
         self.function_attributes(id, &mut kernel)?;
@@ -67,14 +71,14 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Passes all that stands before the type of a function or a call, and tells whether it is a kernel.
-    pub(super) fn calling_convention(&mut self) -> Result<bool> {
-        let mut is_kernel = false;
+    /// Passes all that stands before the type of a function or a call.
+    pub(super) fn calling_convention(&mut self) -> Result<Convention<'a>> {
+        let mut convention = Convention::default();
         self.text.eat_exactly(b"noundef ");
         while !self.at_type() || self.text.peek() == b'"' {
             match self.text.peek_word() {
-                b"amdgpu_kernel" => is_kernel = true,
-                b"addrspace" => {}
+                b"amdgpu_kernel" => convention.is_kernel = true,
+                b"addrspace" => convention.space = Some(self.text),
                 word if dropped::is_linking(word) || dropped::is_calling_convention(word) => {}
                 word if word.starts_with(b"amdgpu_") || matches!(word, b"spir_kernel" | b"ptx_kernel" | b"cc") => {
                     return self.text.refuse("this calling convention is not supported: kernels are `amdgpu_kernel`");
@@ -84,7 +88,7 @@ impl<'a> Reader<'a> {
             }
             self.text.skip_attribute()?;
         }
-        Ok(is_kernel)
+        Ok(convention)
     }
 
     fn parameters(&mut self, kernel: &mut Option<Kernel>) -> Result<()> {
@@ -191,7 +195,14 @@ impl<'a> Reader<'a> {
             }
             self.skip_node()?;
         }
-        let origin = settings.origin(self.family);
+        let mut origin = settings.origin(self.family);
+        // The device libraries choose such a sample for gfx90a, in a branch that is still there without optimisation.
+        origin.samples_first_level |=
+            ["__ockl_image_", "__llvm_amdgcn_image_"].iter().any(|start| self.builder.function.name.starts_with(start));
+        // Without optimisation clang marks every function so, which is then no wish of its author.
+        if settings.noinline && kernel.is_none() {
+            self.builder.function.inlining = Inlining::UnlessLarge;
+        }
         (self.builder.origin, self.family) = (origin, self.family.or(origin.family));
         if self.module.target.is_none() && settings.target(self.outline.subarchitecture.as_ref()).is_some() {
             let switch = |name| self.module_flag(&[name]).map(|value| value != 0);
@@ -232,6 +243,8 @@ impl<'a> Reader<'a> {
                 for (parameter, item) in kernel.parameters.iter_mut().zip(self.peek_list()) {
                     if let Item::Text([b'i', b'm', b'a', b'g', b'e', b'1'..=b'3', b'd', .., b'_', b't']) = item {
                         parameter.passing = Passing::Image;
+                    } else if let Item::Text(b"sampler_t") = item {
+                        parameter.passing = Passing::Sampler;
                     }
                 }
             }
@@ -266,6 +279,9 @@ impl<'a> Reader<'a> {
         }
         self.connect_phis()?;
         self.resolve_locals()?;
+        if !self.records.is_empty() {
+            self.builder.realign_stores(&std::mem::take(&mut self.records));
+        }
         self.builder.finish_stack()
     }
 }

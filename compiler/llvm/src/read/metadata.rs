@@ -1,6 +1,7 @@
 //! Metadata: what is attached to an instruction, and the few nodes whose contents matter.
 
 use amdc_ir::{Result, Type, Unroll};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::Reader;
@@ -104,6 +105,19 @@ impl<'a> Reader<'a> {
         items
             .into_iter()
             .filter_map(|item| if let Item::Node(name) = item { Some(self.items(name, HINT_BYTES)) } else { None })
+    }
+
+    /// The string that starts each node of the list at `place`.
+    pub(super) fn strings_of_children(&self, place: Cursor<'a>) -> Vec<&'a [u8]> {
+        let mut seen = FxHashSet::default();
+        let string = |item| match item {
+            Item::Node(name) if seen.insert(name) => match self.items(name, usize::MAX)[..] {
+                [Item::Text(text), ..] => Some(text),
+                _ => None,
+            },
+            _ => None,
+        };
+        tuple(place).into_iter().filter_map(string).collect()
     }
 
     /// Whether an `!fpmath` node allows an error of this many ulps.

@@ -13,12 +13,15 @@ mod control;
 mod cursor;
 mod dropped;
 mod function;
+mod initialiser;
 mod instruction;
+mod lines;
 mod literal;
 mod locals;
 mod memory;
 mod metadata;
 mod outline;
+mod printf;
 mod refusal;
 mod settings;
 mod target;
@@ -27,11 +30,12 @@ mod variable;
 
 use std::cell::OnceCell;
 
-use amdc_ir::{Error, FuncId, Module, Pos, Resolver, Result, SourceFile, Sources};
+use amdc_ir::{Error, FuncId, Module, Pos, Resolver, Result, SourceFile, Sources, Value};
 use rustc_hash::FxHashMap;
 
 use self::cursor::{Cursor, Name};
 pub(crate) use self::instruction::FLOAT_PREDICATES;
+pub use self::lines::add_lines;
 use crate::lower::{Builder, Family};
 use crate::types::{MAX_DEPTH, Ty};
 
@@ -61,20 +65,20 @@ pub fn import(sources: &mut Sources, file: &SourceFile, resolver: &dyn Resolver)
         wave_sizes: Vec::new(),
         depth: 0,
         data_bytes: 0,
+        last_format: 0,
+        records: Vec::new(),
         old_hidden_arguments: OnceCell::new(),
         values_left: (SPARE_VALUES + file.text().len()).min(amdc_ir::limits::VALUES),
     };
     reader.builder.types.layout = reader.outline.layout.take();
     reader.family = reader.outline.subarchitecture.as_ref().map(|gpu| Family::of(gpu.name.as_bytes()));
+    reader.printf_formats()?;
     for name in reader.outline.roots() {
         reader.function_id(name, None);
     }
-    while let Some(&Reached { id, start, .. }) = reader.reached.get(reader.current) {
-        reader.text = start;
-        reader.function(id).map_err(|error| reader.as_the_user_wrote_it(error))?;
-        reader.current += 1;
-    }
+    reader.reached_functions()?;
     reader.declare_host_filled();
+    reader.reached_functions()?;
     if reader.builder.sees_waves {
         for (id, size) in reader.wave_sizes {
             reader.module.functions[id].kernel.iter_mut().for_each(|kernel| kernel.options.wave_size = Some(size));
@@ -101,7 +105,7 @@ struct Reached<'a> {
     id: FuncId,
     name: Name<'a>,
     start: Cursor<'a>,
-    /// The first call of it: the caller's place in `Reader::reached`, and the call's in the text.
+    /// The first use of it: the user's place in `Reader::reached`, and that of the use in the text.
     caller: Option<(usize, Pos)>,
 }
 
@@ -129,12 +133,26 @@ struct Reader<'a> {
     /// How deep the type or constant being read lies in others.
     depth: u32,
     data_bytes: u64,
+    /// The highest number in the table of formats.
+    last_format: u32,
+    /// What `__printf_alloc` gives in the function being read.
+    records: Vec<Value>,
     values_left: usize,
     /// Whether the hidden arguments lie as before code object version 5, once something has asked.
     old_hidden_arguments: OnceCell<bool>,
 }
 
 impl<'a> Reader<'a> {
+    /// Reads the functions that have an id and no body yet, and those that they reach.
+    fn reached_functions(&mut self) -> Result<()> {
+        while let Some(&Reached { id, start, .. }) = self.reached.get(self.current) {
+            self.text = start;
+            self.function(id).map_err(|error| self.as_the_user_wrote_it(error))?;
+            self.current += 1;
+        }
+        Ok(())
+    }
+
     /// Reads something that is part of a type or a constant.
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_DEPTH {

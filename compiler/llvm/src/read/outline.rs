@@ -72,7 +72,7 @@ impl<'a> Outline<'a> {
                     b"declare" | b"source_filename" | b"uselistorder" | b"uselistorder_bb" => {
                         text.skip_statement();
                     }
-                    b"module" => return start.refuse("inline assembly is not supported"),
+                    b"module" => return start.refuse("assembly outside a function is not supported"),
                     _ => return start.expected("a function, a variable, a type, attributes or metadata"),
                 },
             }

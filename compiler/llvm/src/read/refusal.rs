@@ -1,4 +1,4 @@
-//! Errors in the words of the program's author, who called `printf` or `read_imagef` and never saw an intrinsic.
+//! Errors in the words of the program's author, who called `read_imagef` and never saw an intrinsic.
 
 use amdc_ir::{Error, Pos, Result};
 
@@ -8,15 +8,17 @@ use super::cursor::{Cursor, Name};
 pub(super) const CONVERGENCE_TOKENS: &str =
     "convergence tokens are not supported: which lanes run together follows from the loops alone";
 
-const HOST_CALLS: &str = "`printf`, `assert`, `malloc` and other calls from a kernel to the host";
-
 /// How the names of intrinsics start, and what a source language calls the things that libraries make of them.
-const FEATURES: [(&[&str], &str); 10] = [
+const FEATURES: [(&[&str], &str); 11] = [
     (&["amdgcn.swmmac", "amdgcn.smfmac"], "sparse matrix instructions"),
     (&["amdgcn.wmma.scale", "amdgcn.mfma.scale"], "scaled matrix instructions"),
-    (&["amdgcn.s.sendmsg"], HOST_CALLS),
-    (&["amdgcn.image.sample", "amdgcn.image.gather"], "reads of an image or a texture through a sampler"),
-    (&["amdgcn.image", "amdgcn.struct.buffer.load.format"], "images, other than texels of a two-dimensional array,"),
+    (&["amdgcn.image.load.mip", "amdgcn.image.store.mip"], "loads and stores of a mipmap's later levels"),
+    (
+        &["amdgcn.image.sample", "amdgcn.image.gather"],
+        "gathers, and samples of cubes or with derivatives, offsets or comparisons,",
+    ),
+    (&["amdgcn.image.atomic"], "atomics on images"),
+    (&["amdgcn.struct.buffer.load.format", "amdgcn.struct.buffer.store.format"], "images that lie in a buffer"),
     (&["amdgcn.ds.gws"], "barriers across a whole grid, as in cooperative groups,"),
     (&["amdgcn.queue.ptr", "amdgcn.dispatch.id"], "uses of the launch's queue, as by `enqueue_kernel`,"),
     (&["amdgcn.struct."], "buffers with an index and a stride"),
@@ -42,24 +44,9 @@ pub(super) fn of_bundle<T>(mut text: Cursor) -> Result<T> {
     }
 }
 
-/// What the author wrote, if `function` is a library's and stands for something that is not supported at all.
-fn feature_of(function: &str) -> Option<&'static str> {
-    let is_any = |starts: &[&str]| starts.iter().any(|start| function.starts_with(start));
-    if function == "printf" || is_any(&["__printf_alloc", "__ockl_printf", "__ockl_fprintf"]) {
-        Some("`printf`")
-    } else if is_any(&["__assert_fail", "__assertfail"]) {
-        Some("`assert`")
-    } else {
-        is_any(&["__ockl_dm_"]).then_some("`malloc`")
-    }
-}
-
 pub(super) fn of_undefined_function(name: &str) -> Error {
-    match feature_of(name) {
-        Some(feature) => Error::new(Pos::NONE, format!("{feature} is not supported in a kernel")),
-        None => Error::new(Pos::NONE, format!("the function `@{name}` is not defined"))
-            .with_help("link its definition in first, as clang does for the device libraries"),
-    }
+    Error::new(Pos::NONE, format!("the function `@{name}` is not defined"))
+        .with_help("link its definition in first, as clang does for the device libraries")
 }
 
 /// A function's name in its source: the scopes and the name of a mangled one, without its types.
@@ -92,17 +79,11 @@ impl Reader<'_> {
         path.dedup_by(|callee, caller| callee.0 == caller.0);
         let (mut pos, mut message) = (error.pos(), error.message().to_owned());
         let is_library = |name: &str| ["__ockl_", "__ocml_"].iter().any(|start| name.starts_with(start));
-        if let Some(first) = path.iter().position(|(name, _)| is_library(name) || feature_of(name).is_some())
-            && let (name, Some((_, call))) = &path[first]
+        if let Some(first) = path.iter().position(|(name, _)| is_library(name))
+            && let (_, Some((_, call))) = path[first]
         {
-            pos = *call;
-            match feature_of(name) {
-                Some(feature) => {
-                    message = format!("{feature} is not supported in a kernel");
-                    path.truncate(first);
-                }
-                None => path.truncate(first + 1),
-            }
+            pos = call;
+            path.truncate(first + 1);
         }
         if let [(root, _), calls @ ..] = &path[..]
             && !calls.is_empty()

@@ -40,6 +40,7 @@ pub(super) struct Settings<'a> {
     ieee: Option<bool>,
     dx10_clamp: Option<bool>,
     unsafe_atomics: Option<bool>,
+    pub noinline: bool,
     /// A bit for each row of [`UNREAD`].
     unread: u8,
 }
@@ -61,6 +62,8 @@ impl<'a> Settings<'a> {
             b"target-features" => items().for_each(|feature| self.set_feature(feature)),
             b"amdgpu-flat-work-group-size" => self.options.max_group_size = last_number()?,
             b"amdgpu-num-vgpr" => self.options.registers_per_bank = last_number()?,
+            // LLVM has no attribute for this, and ignores ours.
+            b"amdc-stack-size" => self.options.stack_size = Some(number(Some(value)).ok_or("it needs a number")?),
             b"amdgpu-waves-per-eu" => {
                 // As in LLVM, a range that is empty or starts at 0 asks for nothing.
                 let (least, most) = range()?;
@@ -112,10 +115,11 @@ impl<'a> Settings<'a> {
             ($($($field:ident).+),*) => { $(self.$($field).+ = other.$($field).+.or(self.$($field).+);)* };
         }
         take!(gpu, sramecc, xnack, flushing, flushing_f32, ieee, dx10_clamp, unsafe_atomics);
-        take!(options.wave_size, options.cumode, options.tgsplit);
+        take!(options.wave_size, options.cumode, options.tgsplit, options.stack_size);
         take!(options.max_group_size, options.registers_per_bank, options.whole_groups);
         take!(options.min_waves, options.max_waves, options.min_agprs, options.max_agprs);
         self.unread |= other.unread;
+        self.noinline |= other.noinline;
     }
 
     /// The target id, such as `gfx90a:xnack-`. Like LLVM, it leaves out a feature that the GPU lacks.
@@ -138,6 +142,7 @@ impl<'a> Settings<'a> {
             wave_size: self.options.wave_size.or(family.map(Family::default_wave_size)),
             ignores_signalling: self.ieee == Some(false),
             clamp_keeps_nan: self.dx10_clamp == Some(false),
+            samples_first_level: self.gpu == Some(b"gfx90a"),
             coarse_float_atomics: self.unsafe_atomics == Some(true),
         }
     }

@@ -205,6 +205,9 @@ impl Writer<'_, '_> {
                 self.intrinsic("amdgcn.sched.barrier", &[], ty, &[Term::i32(mask.into())])
             }
             (Op::Sleep(time), _) => self.intrinsic("amdgcn.s.sleep", &[], ty, &[Term::i32(time.into())]),
+            (Op::SendMessage(message), [data]) => {
+                self.intrinsic("amdgcn.s.sendmsg", &[], ty, &[Term::i32(message.into()), data.clone()])
+            }
             (Op::GwsInit, [count]) => self.intrinsic("amdgcn.ds.gws.init", &[], ty, &[count.clone(), Term::i32(0)]),
             (Op::Mma(product), _) => self.mma(product, args),
             (Op::HasMma(product), _) => Term::constant(ty, product.is_on(self.unit.gpu).into()),

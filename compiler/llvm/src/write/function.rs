@@ -1,11 +1,12 @@
 //! A function's body: blocks, phis, calls, and the means to write one instruction.
 
 use amdc_ir::flow::Cfg;
-use amdc_ir::{Block, Edge, Function, Node, Op, Terminator, Type, Unroll, Value};
+use amdc_ir::{Assembly, Block, Edge, Function, Node, Op, Pos, Terminator, Type, Unroll, Value};
 use cranelift_entity::SecondaryMap;
 
 use super::Unit;
-use super::term::{Term, listed, returned, spelled, suffix};
+use super::lines::Subprogram;
+use super::term::{Term, listed, quoted, returned, spelled, suffix};
 
 /// `s_setreg`'s name for the bit of the mode register that LLVM has no attribute for.
 const FP16_OVERFLOW_BIT: u64 = 1 | 23 << 6;
@@ -18,15 +19,18 @@ pub(super) struct Writer<'a, 'b> {
     /// The label under which they end.
     pub label: String,
     temporaries: usize,
+    subprogram: Option<&'a Subprogram>,
+    /// The `!dbg` of what is being written, if lines were asked for.
+    location: String,
     /// How each instruction's result is spelled.
     results: SecondaryMap<Value, String>,
     /// For each block parameter, the entries of its phi.
     entries: SecondaryMap<Value, Vec<String>>,
 }
 
-pub(super) fn body(unit: &mut Unit, function: &Function) -> String {
-    let (text, label, results, entries) = Default::default();
-    let mut writer = Writer { unit, function, text, label, temporaries: 0, results, entries };
+pub(super) fn body(unit: &mut Unit, function: &Function, subprogram: Option<&Subprogram>) -> String {
+    let (text, label, location, results, entries) = Default::default();
+    let mut writer = Writer { unit, function, text, label, temporaries: 0, subprogram, location, results, entries };
     for (slot, data) in &function.slots {
         writer.line(format!("%{slot} = alloca [{} x i8], align {}, addrspace(5)", data.bytes, data.align));
     }
@@ -35,7 +39,7 @@ pub(super) fn body(unit: &mut Unit, function: &Function) -> String {
     }
     let cfg = Cfg::new(function);
     let blocks: Vec<String> = cfg.order().iter().map(|&block| writer.block(block, &cfg)).collect();
-    let mut text = String::new();
+    let mut text = String::from(" {\n");
     for (&block, instructions) in cfg.order().iter().zip(blocks) {
         text += &format!("{block}:\n");
         for &param in function[block].params.iter().filter(|_| block != Function::ENTRY) {
@@ -48,7 +52,13 @@ pub(super) fn body(unit: &mut Unit, function: &Function) -> String {
 
 impl Writer<'_, '_> {
     pub fn line(&mut self, line: String) {
-        self.text += &format!("  {line}\n");
+        self.text += &format!("  {line}{}\n", self.location);
+    }
+
+    fn move_to(&mut self, pos: Pos) {
+        if let Some(subprogram) = self.subprogram {
+            self.location = self.unit.location(pos, subprogram);
+        }
     }
 
     /// A name, without its `%`, that nothing has yet.
@@ -151,6 +161,7 @@ impl Writer<'_, '_> {
             Op::ConstVector => format!("<{}>", listed(node.args.iter().map(|&lane| self.term(lane)))),
             Op::Undef => "undef".into(),
             Op::Global(id) => self.unit.global_name(id),
+            Op::FunctionAddress(id) => self.unit.function_name(id),
             Op::Stack(slot) => format!("%{slot}"),
             Op::Param => format!("%{value}"),
             _ => self.results[value].clone(),
@@ -164,8 +175,10 @@ impl Writer<'_, '_> {
         for &value in &data.insts {
             let node = &self.function[value];
             let args: Vec<Term> = node.args.iter().map(|&arg| self.term(arg)).collect();
+            self.move_to(node.pos);
             self.results[value] = self.instruction(node, &args).text;
         }
+        self.move_to(data.end_pos);
         match &data.terminator {
             Terminator::Jump(edge) => self.branch(None, std::slice::from_ref(edge), block, cfg),
             Terminator::Branch(condition, edges) if edges[0].block == edges[1].block => {
@@ -228,21 +241,30 @@ impl Writer<'_, '_> {
     }
 
     fn instruction(&mut self, node: &Node, args: &[Term]) -> Term {
-        let functions = &self.unit.module.functions;
-        match node.op {
-            Op::Call(callee) => {
-                let (results, name) = (&functions[callee].results, self.unit.function_name(callee));
-                let call = format!("call {} {name}({})", returned(results), listed(args));
-                self.emit(results.first().copied().unwrap_or(Type::VOID), call)
+        let module = self.unit.module;
+        let (callee, args) = match node.op {
+            Op::Call(callee) => (self.unit.function_name(callee), args),
+            Op::CallIndirect(_) => (args[0].text.clone(), &args[1..]),
+            Op::Asm(asm) => {
+                let Assembly { template, constraints, .. } = &module.assembly[asm.id];
+                let [template, constraints] =
+                    [template, &constraints.replace(' ', "")].map(|text| quoted(text.as_bytes()));
+                (format!("asm{} {template}, {constraints}", if asm.has_effect { " sideeffect" } else { "" }), args)
             }
-            Op::Result(index) => match self.function[node.args[0]].op {
-                Op::Call(callee) if functions[callee].results.len() > 1 => {
-                    let ty = returned(&functions[callee].results);
-                    self.emit(node.ty, format!("extractvalue {ty} {}, {index}", args[0].text))
-                }
-                _ => args[0].clone(),
-            },
-            _ => self.compute(node, args),
-        }
+            Op::Result(index) => {
+                return match module.results_of(self.function[node.args[0]].op) {
+                    [_] => args[0].clone(),
+                    results => {
+                        self.emit(node.ty, format!("extractvalue {} {}, {index}", returned(results), args[0].text))
+                    }
+                };
+            }
+            _ => return self.compute(node, args),
+        };
+        // A named function says so itself.
+        let convergent = if matches!(node.op, Op::Call(_)) { "" } else { " convergent" };
+        let results = module.results_of(node.op);
+        let call = format!("call {} {callee}({}){convergent}", returned(results), listed(args));
+        self.emit(results.first().copied().unwrap_or(Type::VOID), call)
     }
 }

@@ -1,7 +1,8 @@
 //! A function's first line: its parameters, attributes and metadata.
 
 use amdc_ir::{
-    Denormals, Dim, FloatMode, FuncId, Function, HiddenArgument, Kernel, KernelOptions, Op, Parameter, Passing, Space,
+    Denormals, Dim, FloatMode, FuncId, Function, HiddenArgument, Inlining, Kernel, KernelOptions, Op, Parameter,
+    Passing, Space,
 };
 
 use super::Unit;
@@ -90,7 +91,8 @@ impl Unit<'_> {
                 listed(function.params().iter().map(|&param| format!("{} %{param}", spelled(function.ty(param)))));
             let linkage = if self.module.kernels().next().is_some() { "internal " } else { "" };
             let (result, attributes) = (returned(&function.results), self.attributes(&KernelOptions::default()));
-            return format!("\ndefine {linkage}{result} {name}({params}) alwaysinline{attributes}{unused} {{\n");
+            let inlining = if function.inlining == Inlining::Always { "alwaysinline" } else { "noinline" };
+            return format!("\ndefine {linkage}{result} {name}({params}) {inlining}{attributes}{unused}");
         };
         let params = function.params().iter().zip(&kernel.parameters).zip(0..).map(|((&param, parameter), index)| {
             let preloaded = if index < kernel.options.preload.unwrap_or(0) { " inreg" } else { "" };
@@ -98,7 +100,7 @@ impl Unit<'_> {
         });
         let (params, attributes, metadata) =
             (listed(params), self.attributes(&kernel.options), self.kernel_metadata(kernel));
-        format!("\ndefine protected amdgpu_kernel void {name}({params}){attributes}{unused}{metadata} {{\n")
+        format!("\ndefine protected amdgpu_kernel void {name}({params}){attributes}{unused}{metadata}")
     }
 
     fn attributes(&self, options: &KernelOptions) -> String {
@@ -139,6 +141,7 @@ impl Unit<'_> {
             ("amdgpu-agpr-alloc", range(options.min_agprs, 0, options.max_agprs)),
             ("denormal-fp-math", options.f16_f64_denormals.map(denormals)),
             ("denormal-fp-math-f32", states_f32.then(|| denormals(FloatMode::default().with(options).f32))),
+            ("amdc-stack-size", options.stack_size.map(|bytes| bytes.to_string())),
             ("uniform-work-group-size", options.whole_groups.map(|whole| whole.to_string())),
         ];
         let stated =
@@ -160,13 +163,18 @@ impl Unit<'_> {
         if kernel.parameters.iter().any(|parameter| !parameter.name.is_empty()) {
             attach("kernel_arg_name", each(|parameter| &parameter.name));
         }
-        if kernel.parameters.iter().any(|parameter| parameter.passing == Passing::Image) {
-            attach(
-                "kernel_arg_base_type",
-                each(|it| if it.passing == Passing::Image { "image2d_array_t" } else { "" }),
-            );
+        if kernel.parameters.iter().any(|parameter| !opencl_type(parameter).is_empty()) {
+            attach("kernel_arg_base_type", each(opencl_type));
         }
         text
+    }
+}
+
+fn opencl_type(parameter: &Parameter) -> &str {
+    match parameter.passing {
+        Passing::Image => "image2d_array_t",
+        Passing::Sampler => "sampler_t",
+        _ => "",
     }
 }
 

@@ -1,6 +1,8 @@
-//! Addresses, loads, stores, atomics, fences, buffers and images.
+//! Addresses, loads, stores, atomics, fences and buffers.
 
-use amdc_ir::{Access, Combine, Counter, Fence, Flags, LdsCopy, Node, Op, Ordering, Scope, Space, Sync, Type, Wait};
+use amdc_ir::{
+    Access, Combine, Counter, Fence, Flags, ImageShape, LdsCopy, Node, Op, Ordering, Scope, Space, Sync, Type, Wait,
+};
 
 use super::function::Writer;
 use super::term::{IMAGE_WORDS, Term, spelled};
@@ -38,7 +40,6 @@ fn buffer_carrier(ty: Type) -> Option<Type> {
 impl Writer<'_, '_> {
     pub(super) fn on_memory(&mut self, node: &Node, args: &[Term]) -> Term {
         let ty = node.ty;
-        let image = |args: &[Term]| [&[Term::i32(15)], &args[1..4], &args[..1], &[Term::i32(0), Term::i32(0)]].concat();
         match node.op {
             Op::PtrAdd => {
                 let signed = if node.flags.has(Flags::NSW) { " nusw" } else { "" };
@@ -58,14 +59,9 @@ impl Writer<'_, '_> {
             Op::BufferStore(access) if access.sync.is_some() => self.buffer_atomic(Op::Store(access), ty, args),
             Op::BufferLoad(access) => self.buffer_access(access, ty, args, None),
             Op::BufferStore(access) => self.buffer_access(access, args[3].ty, args, Some(&args[3])),
-            Op::ImageLoad => {
-                self.intrinsic("amdgcn.image.load.2darray", &[ty, Type::I32, Type::IMAGE], ty, &image(args))
-            }
-            Op::ImageStore => {
-                // LLVM stores only floats, whose bits the descriptor's format reads as it likes.
-                let texel = self.reinterpret(&args[4], Type::F32.with_lanes(4));
-                let types = [texel.ty, Type::I32, Type::IMAGE];
-                self.intrinsic("amdgcn.image.store.2darray", &types, ty, &[&[texel][..], &image(args)].concat())
+            Op::ImageLoad | Op::ImageStore => self.on_image(node, ImageShape::D2Array, args),
+            Op::ImageRead(shape) | Op::ImageWrite(shape) | Op::ImageSample(shape) | Op::ImageSize(shape) => {
+                self.on_image(node, shape, args)
             }
             op => self.access(op, ty, &args[0].to_string(), &args[1..]),
         }

@@ -5,7 +5,10 @@
 
 mod compute;
 mod function;
+mod global;
 mod header;
+mod image;
+mod lines;
 mod matrix;
 mod memory;
 mod term;
@@ -13,9 +16,9 @@ mod wave;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use amdc_ir::{Contents, Error, FuncId, Global, GlobalId, Module, Result};
+use amdc_ir::{Error, FuncId, GlobalId, Lines, Module, Result};
 
-use self::term::quoted;
+use self::term::{listed, quoted};
 
 /// Writes a verified module as LLVM IR text that `llc` compiles.
 ///
@@ -31,46 +34,40 @@ pub fn export_some(
     target: Option<&str>,
     keeps: impl Fn(&amdc_ir::Function) -> bool,
 ) -> Result<String> {
-    let externs = module.globals.values().filter(|global| is_extern(global)).map(|global| (&global.name, global.pos));
+    export_with_lines(module, target, keeps, None)
+}
+
+/// [`export_some`], with a `!dbg` on each instruction if there are `lines`.
+pub fn export_with_lines(
+    module: &Module,
+    target: Option<&str>,
+    keeps: impl Fn(&amdc_ir::Function) -> bool,
+    lines: Option<&Lines>,
+) -> Result<String> {
+    let externs =
+        module.globals.values().filter(|global| global.is_exported()).map(|global| (&global.name, global.pos));
     let mut symbols = module.kernels().map(|(_, kernel)| (&kernel.name, kernel.pos)).chain(externs);
     if let Some((_, pos)) = symbols.find(|(name, _)| name.starts_with("llvm.")) {
         return Err(Error::new(pos, "LLVM keeps the names that start with `llvm.` for itself"));
     }
     let id = target.or(module.target.as_deref()).and_then(|id| Some(&id[id.find("gfx")?..])).unwrap_or_default();
     let (gpu, settings) = id.split_once(':').unwrap_or((id, ""));
-    let mut unit = Unit { module, gpu, settings, declarations: BTreeSet::new(), metadata: BTreeMap::new() };
+    let mut unit = Unit { module, gpu, settings, lines, declarations: BTreeSet::new(), metadata: BTreeMap::new() };
     unit.check_operations()?;
     let mut text = String::from("target triple = \"amdgcn-amd-amdhsa\"\n\n");
-    for (id, global) in &module.globals {
-        let contents = match &global.contents {
-            Contents::Extern(bytes) => {
-                let ty = format!("[{} x i8]", bytes.len());
-                format!("protected addrspace(4) externally_initialized constant {ty} c{}", quoted(bytes))
-            }
-            Contents::Data(bytes) => {
-                format!("internal addrspace(4) constant [{} x i8] c{}", bytes.len(), quoted(bytes))
-            }
-            Contents::Variable(_) => return Err(Error::new(global.pos, "device variables are not supported")),
-            Contents::Lds(0) => "external addrspace(3) global [0 x i8]".into(),
-            Contents::Lds(bytes) => format!("internal addrspace(3) global [{bytes} x i8] poison"),
-        };
-        text += &format!("{} = {contents}, align {}\n", unit.global_name(id), global.align);
-    }
+    text.extend(module.globals.keys().map(|id| unit.global(id)));
     let needs_of_callees = header::Needs::of(module.functions.values().filter(|function| function.kernel.is_none()));
     for (id, function) in module.functions.iter().filter(|(_, function)| function.kernel.is_none() || keeps(function)) {
+        let subprogram = unit.subprogram(function, &unit.function_name(id));
         text += &unit.header(id, needs_of_callees);
-        text += &function::body(&mut unit, function);
+        text.extend(subprogram.iter().map(|subprogram| format!(" !dbg {}", subprogram.node)));
+        text += &function::body(&mut unit, function, subprogram.as_ref());
     }
-    let version = unit.node("i32 1, !\"amdhsa_code_object_version\", i32 500".into());
     text.extend(unit.declarations.iter().map(|declaration| format!("\ndeclare {declaration}")));
-    text += &format!("\n\n!llvm.module.flags = !{{{version}}}\n");
+    text += &format!("\n\n{}", unit.named_metadata());
     let nodes: BTreeMap<_, _> = unit.metadata.iter().map(|(node, number)| (number, node)).collect();
     text.extend(nodes.iter().map(|(number, node)| format!("!{number} = {node}\n")));
     Ok(text)
-}
-
-fn is_extern(global: &Global) -> bool {
-    matches!(global.contents, Contents::Extern(_))
 }
 
 /// What all functions of the text share.
@@ -80,6 +77,7 @@ struct Unit<'a> {
     gpu: &'a str,
     /// The rest of the target id, such as `sramecc+:xnack-`.
     settings: &'a str,
+    lines: Option<&'a Lines>,
     declarations: BTreeSet<String>,
     /// Each node's text, and its number.
     metadata: BTreeMap<String, usize>,
@@ -88,8 +86,27 @@ struct Unit<'a> {
 impl Unit<'_> {
     /// The name of the node with these items.
     fn node(&mut self, items: String) -> String {
+        self.numbered(format!("!{{{items}}}"))
+    }
+
+    /// The name of the node with this text.
+    fn numbered(&mut self, node: String) -> String {
         let next = self.metadata.len();
-        format!("!{}", self.metadata.entry(format!("!{{{items}}}")).or_insert(next))
+        format!("!{}", self.metadata.entry(node).or_insert(next))
+    }
+
+    fn named_metadata(&mut self) -> String {
+        let mut flags = vec![self.node("i32 1, !\"amdhsa_code_object_version\", i32 500".into())];
+        let mut units = Vec::new();
+        if self.lines.is_some() {
+            flags.push(self.node("i32 2, !\"Debug Info Version\", i32 3".into()));
+            units.push(self.compile_unit());
+        }
+        let formats =
+            self.module.printf_formats.iter().map(|format| self.node(format!("!{}", quoted(format.as_bytes()))));
+        let lists = [("module.flags", flags), ("dbg.cu", units), ("printf.fmts", formats.collect())];
+        let stated = lists.into_iter().filter(|(_, nodes)| !nodes.is_empty());
+        stated.map(|(name, nodes)| format!("!llvm.{name} = !{{{}}}\n", listed(nodes))).collect()
     }
 
     /// The name of a new node for one loop.
@@ -108,7 +125,7 @@ impl Unit<'_> {
 
     fn global_name(&self, id: GlobalId) -> String {
         let global = &self.module.globals[id];
-        let prefix = if is_extern(global) { String::new() } else { format!("amdc.{id}.") };
+        let prefix = if global.is_exported() { String::new() } else { format!("amdc.{id}.") };
         format!("@{}", quoted((prefix + &global.name).as_bytes()))
     }
 

@@ -11,10 +11,11 @@ fn refused(text: &str, cause: &str) {
 #[test]
 fn instructions_are_refused_with_place_and_cause() {
     let cases = [
-        ("call void asm \"s_nop 0\", \"\"()", "2:11: inline assembly"),
-        ("call void %p()", "2:11: indirect calls"),
+        ("call void asm \"s_nop 0\", \"*m\"(ptr %p)", "2:26: an operand of inline assembly cannot be in memory"),
+        ("call void asm \"s_nop 0\", \"v\"({ i8 } undef)", "2:26: an operand of inline assembly must be a number"),
+        ("call i32 asm \"s_nop 0\", \"=v,=v\"()", "2:1: the constraints are for 2 results"),
+        ("call addrspace(3) void null()", "2:1: a function's address has 64 bits"),
         ("call void @puts()", "2:11: the function `@puts` is not defined"),
-        ("call void @f(ptr %p, i32 %n)", "2:1: this call of `f` is recursive"),
         ("call void @llvm.amdgcn.unheard.of()", "2:11: the intrinsic `llvm.amdgcn.unheard.of` is not supported"),
         ("call i64 @llvm.ctpop.i64(i32 %n)", "2:10: the intrinsic `llvm.ctpop.i64` is not supported, or not with"),
         ("call float @llvm.amdgcn.smfmac.f32.16x16x32.f16(float 0.0)", "2:12: sparse matrix instructions"),
@@ -28,18 +29,18 @@ fn instructions_are_refused_with_place_and_cause() {
         ("load [2000 x i8], ptr %p", "2:1: a struct or array that is a value may have at most 1024 members"),
         ("load atomic i32, ptr %p acquire, align 2", "2:1: an atomic access"),
         ("fence syncscope(\"block\") acquire", "2:17: `block` is not a sync scope"),
-        ("store ptr @f, ptr %p", "2:11: pointers to functions"),
+        ("store ptr @g, ptr %p", "2:11: `@g` is not defined"),
         ("br label %b  b: phi i32 [ 0, %b ]", "2:27: this entry of the phi is for a block that does not lead here"),
         ("br label %b  c: br label %b  b: phi i32 [ 0, %c ]", "2:33: this phi lacks an entry"),
         (
             "switch i32 %n, label %b [ i32 1, label %b i32 1, label %b ]  b:",
             "2:1: this `switch` has the same case twice",
         ),
-        ("call i32 asm \"\", \"={exec}\"()", "2:18: inline assembly cannot name a register"),
+        ("call i32 @llvm.read_register.i32(metadata !{!\"m0\"})", "2:43: of the named registers"),
         ("call void @llvm.trap() [ \"deopt\"() ]", "2:26: the operand bundle `deopt`"),
         ("call token @llvm.experimental.convergence.anchor()", "2:6: convergence tokens"),
-        ("call i32 @printf(ptr %p)", "2:10: `printf` is not supported"),
-        ("call float @llvm.amdgcn.image.sample.2d.f32()", "2:12: reads of an image or a texture through a sampler"),
+        ("call i32 @printf(ptr %p)", "2:1: the format of `printf` must be a string literal"),
+        ("call float @llvm.amdgcn.image.sample.d.2d.f32()", "2:12: gathers, and samples of cubes or with derivatives"),
         ("call void @llvm.amdgcn.s.setreg(i32 2049, i32 1)", "2:1: `s.setreg` can only set the modes"),
         ("call void @llvm.amdgcn.s.setreg(i32 1473, i32 1)", "2:1: only a kernel can set the mode register"),
         ("call float @llvm.amdgcn.cvt.f32.fp8(i32 %n, i32 0)", "2:1: floats of 8 bits differ between GPUs"),
@@ -60,9 +61,17 @@ fn modules_are_refused_with_place_and_cause() {
     refused("define void @f() {\n ret void", "1:18: this lacks its closing `}`");
     let using =
         |variable: &str| format!("@v = {variable}\ndefine void @f() {{ load i8, ptr addrspace(1) @v  ret void }}");
-    refused(&using("addrspace(1) global i8 0"), "1:6: `@v` is a writable global");
+    refused(&using("addrspace(5) global i8 0"), "1:6: `@v` is a writable global outside");
     refused(&using("external addrspace(1) constant i8"), "1:6: `@v` is declared but not defined");
-    refused(&using("addrspace(1) constant ptr @f"), "constant data cannot hold addresses");
+    refused(
+        &using("addrspace(1) constant i32 ptrtoint (ptr @f to i32)"),
+        "1:32: an initial value can only hold an address of 64",
+    );
+    refused(
+        &using("addrspace(1) global i64 sub (i64 0, i64 ptrtoint (ptr @f to i64))"),
+        "1:30: an initial value can only",
+    );
+    refused(&using("addrspace(1) global ptr @g"), "1:30: `@g` is not defined");
     refused(&using("addrspace(3) global i8 1"), "LDS cannot have an initial value");
     let old = "define void @f() { call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()  ret void }
         !llvm.module.flags = !{!0}
@@ -114,8 +123,6 @@ fn an_error_in_a_library_is_put_at_the_call() {
             define void @{library}() {{ call void @llvm.amdgcn.unheard.of()  ret void }}"
         )
     };
-    let printf = "2:55: `printf` is not supported in a kernel; `step` comes to this by calling `grid::log`";
-    refused(&calling("__ockl_printf_begin"), printf);
     refused(&calling("__ockl_grid_sync"), "2:55: the intrinsic");
     refused(&calling("own"), "`step` comes to this by calling `grid::log`, which calls `own`");
 }
