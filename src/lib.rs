@@ -57,7 +57,7 @@ pub use amdc_api::{
     Program, Result, Source, Target, build,
 };
 #[cfg(feature = "runtime")]
-pub use amdc_jit::{Arg, Buffer, Device, GpuOptions, Grid, Jit, Kernel, Library, Measurement};
+pub use amdc_jit::{Arg, Buffer, Device, GpuOptions, Grid, Jit, Kernel, Library, Measurement, Stream};
 
 /// Fills and copies of device memory, with the kernels of `std:blit`.
 #[cfg(feature = "runtime")]

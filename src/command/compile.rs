@@ -22,6 +22,9 @@ pub struct Compile {
     /// What to write
     #[arg(long, value_enum, default_value_t)]
     emit: Emit,
+    /// Write a line table, and show the source in the assembly; the code stays the same
+    #[arg(short = 'g', long)]
+    debug_info: bool,
     /// Print each kernel's registers, spills, LDS, size and occupancy
     #[arg(long)]
     stats: bool,
@@ -87,6 +90,7 @@ impl Compile {
     fn options(&self) -> Options {
         let mut options = self.kernels.options("compile");
         options.listing = self.emit == Emit::Asm;
+        options.debug_info = self.debug_info;
         options.dot = self.emit == Emit::Dot;
         options.time_passes = self.time_passes;
         options.validate = self.validate;

@@ -68,6 +68,12 @@ pub struct KernelFlags {
     /// Promise that every launch has whole workgroups only
     #[arg(long)]
     whole_groups: bool,
+    /// Bytes of stack for each work-item, where calls go to an unknown depth
+    #[arg(long, value_name = "N")]
+    stack_size: Option<String>,
+    /// Let every float multiplication and addition fuse
+    #[arg(long)]
+    contract: bool,
 }
 
 impl KernelFlags {
@@ -89,6 +95,8 @@ impl KernelFlags {
             ("min-waves", self.min_waves.as_deref()),
             ("max-waves", self.max_waves.as_deref()),
             ("whole-groups", switch(self.whole_groups)),
+            ("stack-size", self.stack_size.as_deref()),
+            ("contract", switch(self.contract)),
         ];
         let mut options = Options::default();
         for (name, value) in settings.into_iter().filter_map(|(name, value)| Some((name, value?))) {

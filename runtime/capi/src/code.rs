@@ -80,6 +80,8 @@ pub const AMDC_PARAMETER_POINTER: u32 = 1;
 pub const AMDC_PARAMETER_LOCAL: u32 = 2;
 /// A parameter that takes the address of an image descriptor.
 pub const AMDC_PARAMETER_IMAGE: u32 = 3;
+/// A parameter that takes the address of a sampler descriptor.
+pub const AMDC_PARAMETER_SAMPLER: u32 = 4;
 
 /// A kernel's explicit parameter. Later versions may add fields at the end.
 #[repr(C)]
@@ -145,6 +147,7 @@ fn describe(kernel: &KernelInfo, strings: &mut Strings) -> (AmdcKernelInfo, Vec<
             ArgumentKind::Pointer => AMDC_PARAMETER_POINTER,
             ArgumentKind::Local => AMDC_PARAMETER_LOCAL,
             ArgumentKind::Image => AMDC_PARAMETER_IMAGE,
+            ArgumentKind::Sampler => AMDC_PARAMETER_SAMPLER,
             _ => AMDC_PARAMETER_VALUE,
         },
         offset: argument.offset,

@@ -65,7 +65,7 @@ pub unsafe extern "C" fn amdc_compiler_new(compiler: *mut *mut AmdcCompiler) -> 
 }
 
 /// Compiles for `target`, such as `gfx1100`. `options` is a list such as `wave-size=64`, `listing=true`, with the
-/// names of the command line's options.
+/// names of the command line's options; `-g` is `debug-info=true`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn amdc_compile(
     compiler: *const AmdcCompiler,

@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char, c_void};
 
 use amdc_api::{Error, Result};
-use amdc_jit::{Buffer, Device, GpuOptions, Jit};
+use amdc_jit::{Buffer, Device, GpuOptions, Jit, Stream};
 
 use crate::AmdcError;
 use crate::boundary::{c_string, create, destroy, guard, object, slice, string};
@@ -82,6 +82,41 @@ pub unsafe extern "C" fn amdc_device_set_step_limit(device: *const AmdcDevice, s
     unsafe { with_device(device, set) }
 }
 
+/// Ends, with an error, every launch on the interpreter or the emulator that other threads are in now. It takes no
+/// lock, so a signal handler may call it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn amdc_device_interrupt(device: *const AmdcDevice) {
+    if let Some(device) = unsafe { device.as_ref() } {
+        device.jit.device().interrupt();
+    }
+}
+
+/// Takes `size` bytes that a kernel has printed, with no final NUL. `stream` is 1 for standard output and 2 for
+/// standard error.
+pub type AmdcOutput = Option<unsafe extern "C" fn(context: *mut c_void, stream: u32, text: *const c_char, size: usize)>;
+
+/// Gives `output` what kernels print on the interpreter or the emulator, in place of the process's own streams. It is
+/// called during the launch, on its thread, and must not use the device. With NULL, the text is dropped.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn amdc_device_set_output(
+    device: *const AmdcDevice,
+    output: AmdcOutput,
+    context: *mut c_void,
+) -> *mut AmdcError {
+    let context = context.expose_provenance();
+    let pass_on = move |stream, text: &[u8]| {
+        let (context, stream) = (std::ptr::with_exposed_provenance_mut(context), 1 + u32::from(stream == Stream::Err));
+        if let Some(output) = output {
+            unsafe { output(context, stream, text.as_ptr().cast(), text.len()) }
+        }
+    };
+    let set = |device: &Device| {
+        device.set_output(pass_on);
+        Ok(())
+    };
+    unsafe { with_device(device, set) }
+}
+
 /// Returns once every launch so far has ended.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn amdc_device_wait(device: *const AmdcDevice) -> *mut AmdcError {
@@ -108,6 +143,12 @@ pub unsafe extern "C" fn amdc_buffer_new(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn amdc_buffer_address(buffer: *const AmdcBuffer) -> u64 {
     unsafe { buffer.as_ref() }.map_or(0, |buffer| buffer.0.address())
+}
+
+/// Its size in bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn amdc_buffer_size(buffer: *const AmdcBuffer) -> usize {
+    unsafe { buffer.as_ref() }.map_or(0, |buffer| buffer.0.len())
 }
 
 /// Copies `size` bytes in, from `offset` on, after the launches so far.

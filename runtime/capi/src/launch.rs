@@ -84,6 +84,17 @@ pub unsafe extern "C" fn amdc_library_jit(
     }
 }
 
+/// Finds a variable by its name. The buffer keeps the library loaded until it is freed, which leaves the variable as
+/// it is. Whoever gets a library from the device's cache shares its variables.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn amdc_library_variable(
+    library: *const AmdcLibrary,
+    name: *const c_char,
+    buffer: *mut *mut AmdcBuffer,
+) -> *mut AmdcError {
+    unsafe { create(buffer, || object(library, "the library")?.0.variable(string(name, "the name")?).map(AmdcBuffer)) }
+}
+
 unsafe fn convert<'a>(argument: &AmdcArg) -> Result<Arg<'a>> {
     let AmdcArg { kind, pointer, number } = *argument;
     Ok(match kind {

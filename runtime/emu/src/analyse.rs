@@ -174,7 +174,7 @@ fn add_implicit_operands(inst: &Inst, hardware: &Hardware, effects: &mut Effects
         effects.vgpr_reads.extend(effects.vgpr_writes.first().copied());
     }
     if inst.form == Form::ScatteredAddress {
-        for &vgpr in inst.mods.more_addresses.iter().take(usize::from(inst.mods.dim.coordinates()) - 1) {
+        for &vgpr in inst.mods.more_addresses.iter().take(usize::from(inst.image_addresses()) - 1) {
             effects.vgpr_reads.extend(span(rows(vgpr.into(), 1, 0..hardware.vgprs, hardware)?, None, hardware));
         }
     }

@@ -84,6 +84,7 @@ pub struct Dispatch {
     step_limit: u64,
     traced: Option<TracedWave>,
     trace: String,
+    interrupts_host: bool,
     stats: Stats,
     fault: Option<Fault>,
 }
@@ -118,6 +119,7 @@ impl Dispatch {
             step_limit: launch.step_limit,
             traced: launch.trace,
             trace: String::new(),
+            interrupts_host: false,
             stats: Stats::default(),
             fault: None,
         };
@@ -125,12 +127,14 @@ impl Dispatch {
         Ok(dispatch)
     }
 
-    /// Runs about `steps` more instructions. Gives the launch's figures once it has ended, and a fault ever after.
+    /// Runs about `steps` more instructions, or up to an interrupt for the host. Gives the launch's figures once it has
+    /// ended, and a fault ever after.
     pub fn advance(&mut self, memory: &mut Memory, steps: u64) -> Result<Option<Stats>, Fault> {
         let pause = self.steps_left.checked_sub(steps);
         // The next turn of the wave that has just had one.
         let mut again = None;
-        while self.fault.is_none() && pause.is_none_or(|pause| self.steps_left > pause) {
+        self.interrupts_host = false;
+        while self.fault.is_none() && !self.interrupts_host && pause.is_none_or(|pause| self.steps_left > pause) {
             let Some((ready, slot, index)) = self.earliest(again.take()).map(Turn::parts) else {
                 self.fault = self.deadlock();
                 return self.fault.clone().map_or_else(|| Ok(Some(self.stats.clone())), Err);
@@ -160,6 +164,11 @@ impl Dispatch {
             Some(mut first) if *first > added => Some(std::mem::replace(&mut *first, added)),
             _ => Some(added),
         }
+    }
+
+    /// Whether it has stopped at an interrupt, which asks the [`Host`](crate::Host) to serve it.
+    pub fn interrupts_host(&self) -> bool {
+        self.interrupts_host
     }
 
     /// The lines that the traced wave has added since the last call: each instruction, with what it wrote.
@@ -221,6 +230,10 @@ impl Dispatch {
         let next = now + u64::from(step.cost.issue);
         Ok(match flow {
             Flow::Next => Some(next),
+            Flow::Interrupt => {
+                self.interrupts_host = true;
+                Some(next)
+            }
             Flow::Stall(until) => Some(next.max(until)),
             Flow::Jump(target) => {
                 wave.pc = target;
@@ -283,7 +296,10 @@ impl Dispatch {
 
     fn locate(&self, fault: Fault, slot: usize, index: usize, pc: u64) -> Fault {
         let (address, instruction) = (self.program.address(pc), self.program.text(pc, &self.hardware));
-        let site = Site { address, instruction, workgroup: self.slots[slot].id, wave: index as u32 };
+        // Every call is one dword.
+        let returns = self.slots[slot].waves[index].returns.iter();
+        let callers = returns.rev().map(|&after| self.program.address(after - 4)).collect();
+        let site = Site { address, instruction, callers, workgroup: self.slots[slot].id, wave: index as u32 };
         Fault { site: Some(Box::new(site)), ..fault }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+const SHOWN_CALLERS: usize = 4;
+
 /// The kinds of mistake that the emulator stops at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -18,6 +20,8 @@ pub enum FaultKind {
     Hazard,
     /// An access outside a buffer, the LDS allocation or the private segment, or an address that is illegally formed.
     Access,
+    /// An access just beyond the private segment, by a function or a frame of unknown size.
+    StackOverflow,
     /// A scalar load of what the launch has written, which the scalar cache may not have seen.
     StaleScalarLoad,
     /// A barrier that cannot complete.
@@ -36,6 +40,8 @@ pub struct Site {
     pub address: u64,
     /// The instruction as text, if it could be decoded.
     pub instruction: Option<String>,
+    /// The addresses of the calls that led there, innermost first.
+    pub callers: Vec<u64>,
     /// The workgroup's id.
     pub workgroup: [u32; 3],
     /// The wave's place in its workgroup.
@@ -84,6 +90,12 @@ impl fmt::Display for Fault {
         write!(f, "\n  at {:#x}", site.address)?;
         if let Some(instruction) = &site.instruction {
             write!(f, ": {instruction}")?;
+        }
+        for (index, caller) in site.callers.iter().take(SHOWN_CALLERS).enumerate() {
+            write!(f, "{} {caller:#x}", if index == 0 { "\n  called from" } else { "," })?;
+        }
+        if site.callers.len() > SHOWN_CALLERS {
+            write!(f, " and {} more", site.callers.len() - SHOWN_CALLERS)?;
         }
         let [x, y, z] = site.workgroup;
         write!(f, "\n  in workgroup ({x}, {y}, {z}), wave {}", site.wave)?;

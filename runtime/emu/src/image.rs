@@ -7,7 +7,7 @@ use thiserror::Error;
 
 use crate::fault::fault;
 use crate::texel::Numbering;
-use crate::{Fault, ImageFormat};
+use crate::{Fault, ImageFormat, Numeric};
 
 /// Why there is no such image.
 #[derive(Clone, Debug, Error, PartialEq, Eq)]
@@ -27,6 +27,9 @@ pub enum ImageError {
     /// The texels do not start at a multiple of 256 below 2^48.
     #[error("an image cannot start at {0:#x}")]
     Address(u64),
+    /// No sampler has this name.
+    #[error("a sampler is nearest or linear, then :edge, :border, :repeat or :mirror, then perhaps :normalized")]
+    Sampler,
 }
 
 /// The first bit and the width of a field of the descriptor.
@@ -165,6 +168,22 @@ impl Image {
         Ok(bytes)
     }
 
+    /// What an OpenCL kernel's image argument points to. Behind the descriptor, ROCr keeps the channels' type and order
+    /// in HSA's numbering, and the width.
+    pub fn argument(&self, target: Target, address: u64) -> Result<Vec<u8>, ImageError> {
+        let size = self.format.bits().ilog2() - 3;
+        let channel_type = match self.format.numeric() {
+            Numeric::Snorm => size,
+            Numeric::Unorm => 2 + size,
+            Numeric::Sint => 8 + size,
+            Numeric::Uint => 11 + size,
+            Numeric::Float => 13 + size,
+        };
+        let order = [1, 3, 8][self.format.channels() / 2];
+        let more = [channel_type, order, self.width, 0].map(u32::to_le_bytes);
+        Ok([&self.descriptor(target, address)?, more.as_flattened()].concat())
+    }
+
     fn packed_row(&self) -> usize {
         self.width.max(1) as usize * self.format.bytes()
     }
@@ -220,6 +239,11 @@ impl ImageView {
             row_bytes,
             first_layer: get(layout.first_layer) as u32,
         })
+    }
+
+    /// The width, the height, and the slices or layers that it shows.
+    pub fn size(&self) -> [u32; 3] {
+        [self.image.width, self.image.height, self.image.layers.saturating_sub(self.first_layer)]
     }
 
     /// The address of a texel, if the image has it.

@@ -77,6 +77,16 @@ impl Memory {
         Ok(base)
     }
 
+    /// Makes a buffer of `bytes` zeros at a multiple of `align`, which is a power of two up to 1 MiB.
+    pub fn allocate_aligned(&mut self, bytes: u64, align: u64) -> Result<u64, MemoryError> {
+        if align <= ALIGNMENT {
+            return self.allocate(bytes);
+        }
+        let base = self.reserve(bytes, false)?;
+        self.map(base, vec![0; bytes as usize], true);
+        Ok(base)
+    }
+
     /// Makes a buffer that holds `data` and returns its address.
     pub fn upload(&mut self, data: &[u8]) -> Result<u64, MemoryError> {
         let address = self.allocate(data.len() as u64)?;
@@ -103,6 +113,18 @@ impl Memory {
         let (index, offset) = self.locate(address, data.len())?;
         self.buffers[index].bytes[offset..offset + data.len()].copy_from_slice(data);
         Ok(())
+    }
+
+    /// How far the addresses have been handed out.
+    pub(crate) fn mark(&self) -> (u64, u64) {
+        (self.used_addresses, self.allocations)
+    }
+
+    /// Hands out the addresses since `mark` again, if no buffer is left there. Only those of a launch's own host may be.
+    pub(crate) fn rewind(&mut self, mark: (u64, u64)) {
+        if self.buffers.last().is_none_or(|last| last.base <= FIRST_ADDRESS + mark.0) {
+            (self.used_addresses, self.allocations) = mark;
+        }
     }
 
     /// Sets addresses aside for `bytes` bytes, which the caller then [maps](Self::map).
@@ -148,8 +170,12 @@ pub(crate) fn junk(seed: u32) -> u32 {
 
 /// Extends `bytes` with junk to at least `len` bytes.
 pub(crate) fn grow_with_junk(bytes: &mut Vec<u8>, len: usize) {
-    while bytes.len() < len {
-        bytes.extend(junk(bytes.len() as u32).to_le_bytes());
+    let start = bytes.len();
+    if start < len {
+        bytes.resize(len.next_multiple_of(4), 0);
+        for (index, word) in bytes[start..].as_chunks_mut().0.iter_mut().enumerate() {
+            *word = junk((start + 4 * index) as u32).to_le_bytes();
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use amdc_isa::Target;
-use amdc_isa::code_object::{CodeObject, Kernel, ReadError};
+use amdc_isa::code_object::{CodeObject, Kernel, ReadError, Variable};
 use thiserror::Error;
 
 use crate::fault::fault;
@@ -59,6 +59,10 @@ pub struct Launch<'a> {
     pub trace: Option<TracedWave>,
     /// Also check for the hardware faults that LLVM 22 does not know of, and that its code may run into.
     pub newer_errata: bool,
+    /// The [`Host`](crate::Host)'s buffer for calls, or 0.
+    pub hostcall_buffer: u64,
+    /// Its buffer for records, or 0.
+    pub printf_buffer: u64,
 }
 
 impl<'a> Launch<'a> {
@@ -79,6 +83,8 @@ impl<'a> Launch<'a> {
             step_limit,
             trace: None,
             newer_errata: false,
+            hostcall_buffer: 0,
+            printf_buffer: 0,
         }
     }
 }
@@ -88,6 +94,8 @@ impl<'a> Launch<'a> {
 pub struct Module {
     target: Target,
     kernels: Vec<Kernel>,
+    variables: Vec<Variable>,
+    printf: Vec<String>,
     /// Where the code object's address 0 lies.
     base: u64,
     segments: Vec<u64>,
@@ -112,7 +120,8 @@ impl Module {
             memory.map(base, bytes.to_vec(), segment.writable);
             segments.push(base);
         }
-        Ok(Self { target: object.target, kernels: object.kernels, base, segments, code })
+        let CodeObject { target, kernels, variables, printf, .. } = object;
+        Ok(Self { target, kernels, variables, printf, base, segments, code })
     }
 
     /// Unmaps it from the memory that it was loaded into.
@@ -133,6 +142,17 @@ impl Module {
     /// The kernel with this name.
     pub fn kernel(&self, name: &str) -> Option<&Kernel> {
         self.kernels.iter().find(|kernel| kernel.metadata.name == name)
+    }
+
+    /// The address and the size of the variable with this name.
+    pub fn variable(&self, name: &str) -> Option<(u64, u64)> {
+        let variable = self.variables.iter().find(|variable| variable.name == name)?;
+        Some((self.base + variable.address, variable.size))
+    }
+
+    /// The entries of its `amdhsa.printf`.
+    pub fn printf_formats(&self) -> &[String] {
+        &self.printf
     }
 
     /// Checks a launch and sets it up, without running it yet.

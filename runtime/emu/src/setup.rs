@@ -131,6 +131,7 @@ impl Setup {
         let offset = ((place as u64 + 1) * bytes.next_multiple_of(1024)) % (1 << 31);
         wave.scratch.base = SCRATCH + offset;
         wave.scratch.size = bytes;
+        wave.scratch.is_dynamic = hardware.descriptor.uses_dynamic_stack;
         wave.scratch.flat_scratch = match hardware.family {
             Family::Gcn3 => (offset + u64::from(SCRATCH_QUEUE_OFFSET)) >> 8 << 32 | u64::from(self.private_bytes),
             _ => wave.scratch.base,
@@ -267,6 +268,8 @@ fn hidden_value(hidden: Hidden, launch: &Launch) -> u64 {
         Hidden::DynamicLdsSize => launch.dynamic_lds,
         Hidden::PrivateBase => PRIVATE_APERTURE,
         Hidden::SharedBase => SHARED_APERTURE,
+        Hidden::HostcallBuffer => return launch.hostcall_buffer,
+        Hidden::PrintfBuffer => return launch.printf_buffer,
         Hidden::QueuePtr => return QUEUE,
         _ => 0,
     })

@@ -15,11 +15,16 @@ pub(crate) const SCRATCH: u64 = END_ADDRESS + (8 << 32) - 1024;
 pub(crate) const SHARED_APERTURE: u32 = 0x1_0000;
 pub(crate) const PRIVATE_APERTURE: u32 = 0x2_0000;
 
+/// An access that is further than this beyond the stack has a wild address.
+const LARGEST_FRAME: i64 = 1 << 20;
+
 /// The scratch of one wave. Dword `d` of lane `l` is its dword `d * lanes + l`.
 #[derive(Default)]
 pub(crate) struct Scratch {
     pub base: u64,
     pub size: u64,
+    /// Whether the kernel's own frame may grow.
+    pub is_dynamic: bool,
     /// What FLAT_SCRATCH has to hold to reach it.
     pub flat_scratch: u64,
     /// As far as it has been touched.
@@ -27,10 +32,17 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
-    pub fn bytes(&mut self, address: u64, len: usize, lanes: usize) -> Outcome<&mut [u8]> {
+    /// `calls` is how deep in calls the wave is.
+    pub fn bytes(&mut self, address: u64, len: usize, lanes: usize, calls: usize) -> Outcome<&mut [u8]> {
         let offset = address.wrapping_sub(self.base);
         if offset >= self.size || offset + len as u64 > self.size {
             let (offset, size) = ((offset as i64).div_euclid(4 * lanes as i64) * 4, self.size / lanes as u64);
+            if (calls > 0 || self.is_dynamic) && (0..size as i64 + LARGEST_FRAME).contains(&offset) {
+                return fault!(
+                    StackOverflow,
+                    "stack overflow at call depth {calls}: private offset {offset} is beyond the {size} bytes of a lane"
+                );
+            }
             return fault!(Access, "private offset {offset} is outside the private segment of {size} bytes");
         }
         grow_with_junk(&mut self.bytes, offset as usize + len);

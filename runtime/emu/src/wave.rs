@@ -103,6 +103,8 @@ pub(crate) struct Wave {
     pub signalled: u64,
     pub passed: u64,
 
+    /// Where the calls that it is in return to, outermost first. Only the reports of faults use them.
+    pub returns: Vec<u64>,
     pub counters: Counters,
     pub unfinished: Unfinished,
     /// Its loads into LDS.
@@ -137,6 +139,7 @@ impl Wave {
             scratch: Scratch::default(),
             signalled: 0,
             passed: 0,
+            returns: Vec::new(),
             counters: Counters::new(hardware.rows, hardware.vgprs),
             unfinished: Unfinished::default(),
             incoming: Unfinished::default(),

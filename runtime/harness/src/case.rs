@@ -1,11 +1,13 @@
 //! A launch with its inputs and its right answer, from a `; run:` line. `filetests/README.md` gives the form.
 
+use std::sync::mpsc;
+
 use amdc_api::{Error, Result, Source};
-use amdc_jit::{Device, Grid, Library};
+use amdc_jit::{Device, Grid, ImageShape, Library, Stream};
 
 use crate::elements::{self, Element};
 use crate::number::Number;
-use crate::{Word, arguments, parse_sizes};
+use crate::{Uploaded, Word, arguments, parse_image, parse_sizes};
 
 /// What an `out` buffer holds at first, so that a missing store shows.
 const JUNK: u64 = 0xcdcd_cdcd_cdcd_cdcd;
@@ -21,11 +23,16 @@ pub struct Case {
     pub wave_size: Option<u32>,
     grid: Grid,
     ulps: u64,
+    /// What it writes to standard output, with the lines in any order.
+    prints: Option<String>,
+    /// Part of the error that must end it.
+    fails: Option<String>,
     words: Vec<Word<Data>>,
 }
 
 #[derive(Clone, Debug)]
 struct Data {
+    shape: Option<ImageShape>,
     number: Number,
     initial: Vec<u8>,
     expected: Vec<Element>,
@@ -61,14 +68,20 @@ impl Case {
     }
 
     fn parse(text: &str, line: usize) -> Result<Case, String> {
-        let mut inside_brackets = false;
+        let mut closer = None;
         let is_gap = |letter: char| {
-            inside_brackets = letter == '[' || (inside_brackets && letter != ']');
-            letter.is_whitespace() && !inside_brackets
+            closer = match (closer, letter) {
+                (None, '[') => Some(']'),
+                (None, '"') => Some('"'),
+                _ => closer.filter(|&closer| closer != letter),
+            };
+            letter.is_whitespace() && closer.is_none()
         };
         let mut words = text.split(is_gap).filter(|word| !word.is_empty());
         let kernel = words.next().ok_or("a run starts with its kernel's name")?.to_owned();
-        let mut case = Case { line, kernel, wave_size: None, grid: Grid::new([1], [1]), ulps: 0, words: Vec::new() };
+        let (wave_size, prints, fails) = (None, None, None);
+        let mut case =
+            Case { line, kernel, wave_size, grid: Grid::new([1], [1]), ulps: 0, prints, fails, words: Vec::new() };
         let (mut grid, mut block, mut random) = (vec![1], None, fastrand::Rng::with_seed(0));
         for word in words {
             let count = |text| Number::Unsigned(32).parse(text);
@@ -77,9 +90,12 @@ impl Case {
                 Some(("block", sizes)) => block = Some(parse_sizes(sizes)?),
                 Some(("wave", size)) => case.wave_size = Some(count(size)? as u32),
                 Some(("ulps", ulps)) => case.ulps = count(ulps)?,
+                Some(("prints", text)) => case.prints = Some(unquote(text)?),
+                Some(("fails", text)) => case.fails = Some(unquote(text)?),
                 _ => {
-                    let data = |kind: &str, rest: &str| {
-                        matches!(kind, "in" | "out" | "inout").then(|| Data::parse(kind, rest, &mut random))
+                    let data = |kind: &str, rest: &str| match kind {
+                        "in" | "out" | "inout" => Some(Data::parse(kind, rest, &mut random)),
+                        _ => kind.starts_with("image").then(|| Data::parse_image(kind, rest, &mut random)),
                     };
                     case.words.push(Word::parse(word, data).map_err(|why| format!("in `{word}`: {why}"))?);
                 }
@@ -89,13 +105,27 @@ impl Case {
         Ok(case)
     }
 
-    /// Launches it from `library`, which is loaded on `device`.
+    /// Launches it from `library`, which is loaded on `device`. If it expects text or a failure, it takes the device's
+    /// output over.
     pub fn run(&self, device: &Device, library: &Library) -> Result<Results> {
-        let upload = |word: &Word<Data>| word.memory().map(|data| device.upload(&data.initial)).transpose();
-        let buffers = self.words.iter().map(upload).collect::<Result<Vec<_>>>()?;
-        let arguments = arguments(&self.words, |index| buffers.get(index)?.as_ref())?;
-        library.kernel(&self.kernel)?.launch(self.grid, &arguments)?;
-        let contents = buffers.iter().map(|buffer| buffer.as_ref().map_or(Ok(Vec::new()), |buffer| buffer.to_vec()));
+        let upload = |word: &Word<Data>| word.upload(device, |data| Uploaded::new(device, data.shape, &data.initial));
+        let uploaded = self.words.iter().map(upload).collect::<Result<Vec<_>>>()?;
+        let (kernel, arguments) = (library.kernel(&self.kernel)?, arguments(&self.words, &uploaded)?);
+        let (sender, output) = mpsc::channel();
+        if self.prints.is_some() || self.fails.is_some() {
+            device.set_output(move |stream, text| drop(sender.send((stream, text.to_vec()))));
+        }
+        match (kernel.launch(self.grid, &arguments), &self.fails) {
+            (Err(error), Some(part)) if error.to_string().contains(part) => {}
+            (Ok(()), Some(part)) => return Err(Error::new(format!("it does not fail with `{part}`"))),
+            (result, _) => result?,
+        }
+        let printed: Vec<_> = output.try_iter().filter(|it| it.0 == Stream::Out).flat_map(|it| it.1).collect();
+        let printed = String::from_utf8_lossy(&printed);
+        if let Some(wanted) = self.prints.as_ref().filter(|wanted| sorted_lines(wanted) != sorted_lines(&printed)) {
+            return Err(Error::new(format!("it prints {printed:?}, not {wanted:?}")));
+        }
+        let contents = uploaded.iter().map(|it| it.as_ref().map_or(Ok(Vec::new()), Uploaded::download));
         contents.collect::<Result<_>>().map(Results)
     }
 
@@ -124,7 +154,24 @@ impl Case {
     }
 }
 
+fn unquote(text: &str) -> Result<String, String> {
+    let inner =
+        text.strip_prefix('"').and_then(|text| text.strip_suffix('"')).ok_or("a text stands in double quotes")?;
+    Ok(inner.replace("\\n", "\n"))
+}
+
+fn sorted_lines(text: &str) -> Vec<&str> {
+    let mut lines: Vec<_> = text.split_inclusive('\n').collect();
+    lines.sort_unstable();
+    lines
+}
+
 impl Data {
+    fn parse_image(kind: &str, text: &str, random: &mut fastrand::Rng) -> Result<Data, String> {
+        let (mode, shape, contents) = parse_image(kind, text)?;
+        Ok(Data { shape: Some(shape), ..Data::parse(mode, contents, random)? })
+    }
+
     /// `TYPE[...]`, or for `inout`, `TYPE[...]->[...]`.
     fn parse(kind: &str, text: &str, random: &mut fastrand::Rng) -> Result<Data, String> {
         let form = "a buffer is in:TYPE[...], out:TYPE[...] or inout:TYPE[...]->[...]";
@@ -139,6 +186,6 @@ impl Data {
             _ => return Err(form.into()),
         };
         let bits = initial.into_iter().map(|element| if let Element::Bits(bits) = element { bits } else { JUNK });
-        Ok(Data { number, initial: number.pack(bits), expected })
+        Ok(Data { shape: None, number, initial: number.pack(bits), expected })
     }
 }

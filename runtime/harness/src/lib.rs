@@ -4,8 +4,10 @@ mod case;
 mod elements;
 mod number;
 mod selftest;
+mod upload;
 mod word;
 
 pub use case::{Case, Results, source_of};
 pub use selftest::{Check, Selftest};
+pub use upload::{Uploaded, parse_image};
 pub use word::{Word, arguments, parse_sizes};

@@ -1,8 +1,9 @@
 //! One argument of a launch, as a word.
 
 use amdc_api::{Error, Result};
-use amdc_jit::{Arg, Buffer};
+use amdc_jit::{Arg, Device, sampler_descriptor};
 
+use crate::Uploaded;
 use crate::number::Number;
 
 /// An argument. How a buffer is written, and so what `M` is, is the caller's matter.
@@ -10,6 +11,8 @@ use crate::number::Number;
 pub enum Word<M> {
     /// A buffer or an image.
     Memory(M),
+    /// A sampler's descriptor.
+    Sampler([u32; 4]),
     /// An offset into another argument's buffer.
     At(usize, u64),
     /// A number, bytes, LDS or null.
@@ -21,7 +24,7 @@ impl<M> Word<M> {
     pub fn parse(word: &str, memory: impl FnOnce(&str, &str) -> Option<Result<M, String>>) -> Result<Word<M>, String> {
         let unknown = || {
             "an argument is in:FILE, inout:FILE, out:FILE:BYTES, TYPE:VALUE (as in u32:7), bytes:HEX, local:BYTES, \
-             at:I+BYTES, image:... or null"
+             at:I+BYTES, image:..., sampler:... or null"
                 .to_owned()
         };
         if word == "null" {
@@ -33,6 +36,7 @@ impl<M> Word<M> {
         }
         Ok(match kind {
             "bytes" => Word::Plain(Arg::bytes(parse_hex(rest)?)),
+            "sampler" => Word::Sampler(sampler_descriptor(rest).map_err(|error| error.to_string())?),
             "local" => Word::Plain(Arg::local(Number::Unsigned(32).parse(rest)? as u32)),
             "at" => {
                 let (index, offset) = rest.split_once('+').unwrap_or((rest, "0"));
@@ -45,6 +49,15 @@ impl<M> Word<M> {
                 Word::Plain(parse_value(number, lanes, rest)?)
             }
         })
+    }
+
+    /// Puts it in the device's memory, if it lies there.
+    pub fn upload(&self, device: &Device, memory: impl FnOnce(&M) -> Result<Uploaded>) -> Result<Option<Uploaded>> {
+        match self {
+            Word::Memory(own) => memory(own).map(Some),
+            Word::Sampler(descriptor) => Ok(Some(Uploaded::Buffer(device.upload(descriptor)?))),
+            _ => Ok(None),
+        }
     }
 
     /// Its buffer or image, if it is one.
@@ -80,16 +93,16 @@ fn parse_value(number: Number, lanes: usize, text: &str) -> Result<Arg<'static>,
     })
 }
 
-/// The launch's arguments, given the buffer of each [`Word::Memory`] by its index.
-pub fn arguments<'a, M>(words: &[Word<M>], buffer: impl Fn(usize) -> Option<&'a Buffer>) -> Result<Vec<Arg<'a>>> {
+/// The launch's arguments, given what [`Word::upload`] made of each.
+pub fn arguments<'a, M>(words: &[Word<M>], uploaded: &'a [Option<Uploaded>]) -> Result<Vec<Arg<'a>>> {
     let resolve = |(own, word): (usize, &Word<M>)| {
         let (index, offset) = match *word {
             Word::Plain(ref plain) => return Ok(plain.clone()),
-            Word::Memory(_) => (own, 0),
+            Word::Memory(_) | Word::Sampler(_) => (own, 0),
             Word::At(index, offset) => (index, offset),
         };
         let missing = || Error::new(format!("argument {own} points into argument {index}, which is not a buffer"));
-        buffer(index).map(|buffer| Arg::at(buffer, offset)).ok_or_else(missing)
+        uploaded.get(index).and_then(Option::as_ref).map(|it| Arg::at(it.buffer(), offset)).ok_or_else(missing)
     };
     words.iter().enumerate().map(resolve).collect()
 }

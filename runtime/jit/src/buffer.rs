@@ -3,9 +3,9 @@
 use amdc_api::{Error, Result};
 use bytemuck::Pod;
 
-use crate::Device;
+use crate::{Device, Library};
 
-/// Memory on a [`Device`]. Dropping it frees it.
+/// Memory on a [`Device`]. Dropping it frees it, unless it is a [variable](Library::variable).
 ///
 /// Copies follow the launches before them, and return when they are done.
 #[derive(Debug)]
@@ -13,13 +13,15 @@ pub struct Buffer {
     device: Device,
     address: u64,
     len: usize,
+    /// The library whose variable it is.
+    owner: Option<Library>,
 }
 
 impl Device {
     /// A buffer of `bytes`, whose contents are unspecified.
     pub fn allocate(&self, bytes: usize) -> Result<Buffer> {
         let address = self.backend()?.allocate(bytes)?;
-        Ok(Buffer { device: self.clone(), address, len: bytes })
+        Ok(Buffer { device: self.clone(), address, len: bytes, owner: None })
     }
 
     /// A buffer that holds `data`.
@@ -31,6 +33,10 @@ impl Device {
 }
 
 impl Buffer {
+    pub(crate) fn of_variable(device: Device, owner: Library, address: u64, len: usize) -> Buffer {
+        Buffer { device, address, len, owner: Some(owner) }
+    }
+
     /// Its device.
     pub fn device(&self) -> &Device {
         &self.device
@@ -89,6 +95,9 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
+        if self.owner.is_some() {
+            return;
+        }
         // A device that cannot free is lost, and its next call says so.
         self.device.backend().and_then(|mut backend| backend.free(self.address)).ok();
     }

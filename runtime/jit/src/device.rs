@@ -1,8 +1,9 @@
 //! One interface to the interpreter, the emulator and a GPU.
 
 use std::fmt;
+use std::io::{self, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use amdc_api::{CodeObject, Error, Result, Target};
 
@@ -11,7 +12,7 @@ use crate::backend::hip::Hip;
 use crate::backend::interpreter::Interpreter;
 use crate::backend::simulated::Simulated;
 use crate::backend::{Backend, Code};
-use crate::{GpuOptions, Library};
+use crate::{GpuOptions, Library, Stream};
 
 /// Something that runs kernels: it has memory, loads code and takes launches in order.
 ///
@@ -19,12 +20,15 @@ use crate::{GpuOptions, Library};
 #[derive(Clone)]
 pub struct Device(Arc<Shared>);
 
+type Output = Box<dyn FnMut(Stream, &[u8]) + Send>;
+
 struct Shared {
     name: String,
     target: Target,
     runs_ir: bool,
     step_limit: AtomicU64,
     interruptions: AtomicU64,
+    output: Mutex<Output>,
     libraries_loaded: AtomicU64,
     backend: Mutex<Box<dyn Backend>>,
 }
@@ -55,7 +59,8 @@ impl Device {
     fn new(backend: Box<dyn Backend>, name: String, target: Target, runs_ir: bool) -> Device {
         let (step_limit, libraries_loaded) = (Device::DEFAULT_STEP_LIMIT.into(), 0.into());
         let (interruptions, backend) = (0.into(), Mutex::new(backend));
-        Device(Arc::new(Shared { name, target, runs_ir, step_limit, interruptions, libraries_loaded, backend }))
+        let output = Mutex::<Output>::new(Box::new(print_on_the_host));
+        Device(Arc::new(Shared { name, target, runs_ir, step_limit, interruptions, output, libraries_loaded, backend }))
     }
 
     /// `interpreter`, `emulator`, or the card's name.
@@ -77,6 +82,14 @@ impl Device {
     /// wait for them, and later launches run as usual. Memory stays as they left it. A GPU cannot be interrupted.
     pub fn interrupt(&self) {
         self.0.interruptions.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Gives `output` what kernels print on the interpreter or the emulator, one `printf` at a time, in place of the
+    /// process's own streams. On a GPU it is HIP that prints.
+    ///
+    /// It is called during the launch, on its thread, and must not use the device.
+    pub fn set_output(&self, output: impl FnMut(Stream, &[u8]) + Send + 'static) {
+        *self.0.output.lock().unwrap_or_else(PoisonError::into_inner) = Box::new(output);
     }
 
     /// Loads a code object. The interpreter runs programs instead, which a [`Jit`](crate::Jit) loads.
@@ -111,6 +124,10 @@ impl Device {
         self.0.step_limit.load(Ordering::Relaxed)
     }
 
+    pub(crate) fn print(&self, stream: Stream, text: &[u8]) {
+        self.0.output.lock().unwrap_or_else(PoisonError::into_inner)(stream, text);
+    }
+
     /// Tells whether the device has been interrupted since this call.
     pub(crate) fn watch_interruptions(&self) -> impl Fn() -> bool {
         let count = || self.0.interruptions.load(Ordering::Relaxed);
@@ -121,6 +138,14 @@ impl Device {
     pub(crate) fn is(&self, other: &Device) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
+}
+
+/// As with C's `printf`, text that cannot be written is lost.
+fn print_on_the_host(stream: Stream, text: &[u8]) {
+    match stream {
+        Stream::Out => io::stdout().write_all(text).and_then(|()| io::stdout().flush()).ok(),
+        Stream::Err => io::stderr().write_all(text).ok(),
+    };
 }
 
 impl fmt::Debug for Device {

@@ -12,6 +12,9 @@ use crate::{Device, Kernel, Library};
 /// A compiler in front of a [`Device`], with a bounded cache.
 ///
 /// Programs are kept by their content and options, for the device's target. Threads compile side by side.
+///
+/// All who ask for a program while it is kept get the same [`Library`], and so share its variables. Once it has been
+/// let go, the next request loads it afresh: hold on to a library whose variables matter.
 #[derive(Debug)]
 pub struct Jit {
     device: Device,
@@ -50,7 +53,8 @@ impl Jit {
 
     /// All kernels of `program`, compiled and loaded unless they are at hand.
     pub fn load(&self, program: &Program, options: &Options) -> Result<Library> {
-        let key = (internal::content(program), options.clone());
+        let content = if options.debug_info { internal::content_with_lines } else { internal::content };
+        let key = (content(program), options.clone());
         if let Some(library) = self.cache().get(&key) {
             return Ok(library.clone());
         }
@@ -60,9 +64,13 @@ impl Jit {
             self.device.load(&self.compiler.compile(program, self.device.target(), options)?)?
         };
         // Unloading waits for the device, so it must not happen under the lock.
-        let evicted = self.cache().push(key, library.clone());
+        let mut cache = self.cache();
+        // Another thread may have loaded it meanwhile, and both must have the same variables.
+        let earlier = cache.get(&key).cloned();
+        let evicted = earlier.is_none().then(|| cache.push(key, library.clone()));
+        drop(cache);
         drop(evicted);
-        Ok(library)
+        Ok(earlier.unwrap_or(library))
     }
 
     fn cache(&self) -> MutexGuard<'_, LruCache<(Arc<str>, Options), Library>> {

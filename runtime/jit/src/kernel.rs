@@ -6,9 +6,10 @@ use std::time::Duration;
 use amdc_api::{Error, KernelInfo, Result};
 
 use crate::backend::{Dispatch, LibraryId, Watch};
-use crate::{Arg, Device, Grid, argument};
+use crate::{Arg, Buffer, Device, Grid, argument};
 
-/// Kernels that are loaded on a [`Device`]. They are unloaded with the last clone or [`Kernel`].
+/// Kernels that are loaded on a [`Device`], with their variables. They are unloaded with the last clone, [`Kernel`] or
+/// variable.
 #[derive(Clone, Debug)]
 pub struct Library(Arc<Loaded>);
 
@@ -49,6 +50,18 @@ impl Library {
             return Err(Error::new(format!("there is no kernel `{name}`")).with_help(help));
         };
         Ok(Kernel { library: self.clone(), index })
+    }
+
+    /// The variable called `name`, as a buffer that keeps the library loaded.
+    ///
+    /// Variables get their initial values when a library is loaded, and keep what they are given from launch to launch.
+    /// Its clones and its kernels share them.
+    pub fn variable(&self, name: &str) -> Result<Buffer> {
+        let Some((address, len)) = self.0.device.backend()?.variable(self.0.id, name)? else {
+            return Err(Error::new(format!("there is no variable `{name}`"))
+                .with_help("a private or static one has no name for the host, and C++ mangles those in namespaces"));
+        };
+        Ok(Buffer::of_variable(self.0.device.clone(), self.clone(), address, len))
     }
 }
 
@@ -110,8 +123,8 @@ impl Kernel {
         let is_interrupted = &device.watch_interruptions();
         let grid = grid.settle(kernel, device.target())?;
         let arguments = argument::pack(device, kernel, arguments)?;
-        let dispatch =
-            Dispatch { library: *id, kernel, grid, arguments, step_limit: device.step_limit(), is_interrupted };
+        let (step_limit, print) = (device.step_limit(), &|stream, text: &[u8]| device.print(stream, text));
+        let dispatch = Dispatch { library: *id, kernel, grid, arguments, step_limit, print, is_interrupted };
         device.backend()?.launch(&dispatch, watch)
     }
 }

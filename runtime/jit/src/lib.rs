@@ -13,6 +13,7 @@ mod image;
 mod jit;
 mod kernel;
 
+pub use amdc_emu::Stream;
 pub use argument::Arg;
 pub use backend::hip::GpuOptions;
 pub use blit::{Blitter, Rect};
@@ -20,6 +21,6 @@ pub use buffer::Buffer;
 pub use convolution::{Convolution, Element, Layout, PostOp, PreparedConvolution};
 pub use device::Device;
 pub use grid::Grid;
-pub use image::{Image, ImageShape};
+pub use image::{Image, ImageShape, sampler_descriptor};
 pub use jit::Jit;
 pub use kernel::{Kernel, Library, Measurement};

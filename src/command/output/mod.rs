@@ -53,7 +53,7 @@ pub fn remark(text: &str) {
 
 /// Text that was asked for beside the outputs. It goes to standard output, unless one of them does.
 pub struct Report {
-    stream: BufWriter<Box<dyn Write>>,
+    stream: BufWriter<Box<dyn Write + Send>>,
     name: &'static str,
     result: io::Result<()>,
 }
@@ -61,7 +61,7 @@ pub struct Report {
 impl Report {
     pub fn new(standard_output_is_taken: bool) -> Result<Report> {
         let name = if standard_output_is_taken { "standard error" } else { "standard output" };
-        let stream: Box<dyn Write> = match standard_output_is_taken {
+        let stream: Box<dyn Write + Send> = match standard_output_is_taken {
             true => Box::new(io::stderr()),
             false => Box::new(standard_output().map_err(|error| cannot_write(name, error))?),
         };
@@ -75,8 +75,16 @@ impl Report {
         }
     }
 
-    pub fn finish(mut self) -> Result<()> {
-        unless_reader_left(self.result.and_then(|()| self.stream.flush()))
+    /// For a kernel's text, which must show even if the kernel never ends.
+    #[cfg(feature = "runtime")]
+    pub fn add_at_once(&mut self, text: &[u8]) {
+        if self.result.is_ok() {
+            self.result = self.stream.write_all(text).and_then(|()| self.stream.flush());
+        }
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        unless_reader_left(std::mem::replace(&mut self.result, Ok(())).and_then(|()| self.stream.flush()))
             .map_err(|error| cannot_write(self.name, error))
     }
 }

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Buffer, Device, Error, Result};
+use crate::{Device, Error, Result};
 use amdc_api::internal::{MAX_FILE_BYTES, read_file};
-use amdc_jit::{Image, ImageShape};
+use amdc_harness::{Uploaded, parse_image};
+use amdc_jit::ImageShape;
 
 #[derive(Clone, Debug)]
 pub struct Memory {
@@ -15,11 +16,6 @@ pub struct Memory {
     shape: Option<ImageShape>,
 }
 
-pub enum Uploaded {
-    Buffer(Buffer),
-    Image(Image),
-}
-
 impl Memory {
     pub fn parse(kind: &str, rest: &str) -> Option<Result<Memory, String>> {
         let memory = match kind {
@@ -27,7 +23,7 @@ impl Memory {
                 Ok(Memory { path: rest.into(), blank_bytes: None, is_written: kind == "inout", shape: None })
             }
             "out" => Memory::parse_output(rest).ok_or_else(|| "expected out:FILE:BYTES".into()),
-            "image" => Memory::parse_image(rest),
+            _ if kind.starts_with("image") => Memory::parse_image(kind, rest),
             _ => return None,
         };
         let is_named = |memory: &Memory| !memory.path.as_os_str().is_empty();
@@ -39,13 +35,8 @@ impl Memory {
         Some(Memory { path: path.into(), blank_bytes: Some(bytes.parse().ok()?), is_written: true, shape: None })
     }
 
-    fn parse_image(text: &str) -> Result<Memory, String> {
-        let form = "expected image:in|inout|out:FORMAT:WIDTH[xHEIGHT[xLAYERS]]:FILE";
-        let [mode @ ("in" | "inout" | "out"), format, size, path] = text.splitn(4, ':').collect::<Vec<_>>()[..] else {
-            return Err(form.into());
-        };
-        let size = amdc_harness::parse_sizes(&size.replace('x', ",")).map_err(|_| form)?;
-        let shape = ImageShape::new(format, &size).map_err(|error| error.to_string())?;
+    fn parse_image(kind: &str, text: &str) -> Result<Memory, String> {
+        let (mode, shape, path) = parse_image(kind, text)?;
         let blank_bytes = (mode == "out").then(|| shape.bytes());
         Ok(Memory { path: path.into(), blank_bytes, is_written: mode != "in", shape: Some(shape) })
     }
@@ -65,10 +56,7 @@ impl Memory {
             Some(bytes) => zeros(bytes)?,
             None => read_file(&self.path, MAX_FILE_BYTES)?,
         };
-        match self.shape {
-            Some(shape) => Image::upload(device, shape, &contents).map(Uploaded::Image),
-            None => device.upload(&contents).map(Uploaded::Buffer),
-        }
+        Uploaded::new(device, self.shape, &contents)
     }
 }
 
@@ -77,21 +65,4 @@ fn zeros(bytes: usize) -> Result<Vec<u8>> {
         return Err(Error::new(format!("a buffer of {bytes} bytes is too large: the most is 4 GiB")));
     }
     Ok(vec![0; bytes])
-}
-
-impl Uploaded {
-    /// What the kernel is given.
-    pub fn buffer(&self) -> &Buffer {
-        match self {
-            Uploaded::Buffer(buffer) => buffer,
-            Uploaded::Image(image) => image.descriptor(),
-        }
-    }
-
-    pub fn download(&self) -> Result<Vec<u8>> {
-        match self {
-            Uploaded::Buffer(buffer) => buffer.to_vec(),
-            Uploaded::Image(image) => image.texels(),
-        }
-    }
 }

@@ -3,13 +3,17 @@
 mod memory;
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::{CodeObject, Device, Error, GpuOptions, Grid, Jit, Kernel, Library, Measurement, Options, Result, Target};
+use crate::{
+    Arg, CodeObject, Device, Error, GpuOptions, Grid, Jit, Kernel, Library, Measurement, Options, Result, Stream,
+    Target,
+};
 use amdc_harness::{Word, arguments, parse_sizes};
 
 use self::memory::Memory;
 use crate::command::input::{Input, KernelFlags};
-use crate::command::output::{self, Report, is_same_file, is_standard_output, replaced_file};
+use crate::command::output::{self, Report, is_same_file, is_standard_output, remark, replaced_file};
 
 const ARGUMENTS: &str = "\
 One ARG for each explicit argument of the kernel:
@@ -19,7 +23,9 @@ One ARG for each explicit argument of the kernel:
   local:BYTES                           LDS for a pointer argument; after the last argument, for extern __shared__
   at:I+BYTES                            the address of argument I's buffer (from 0) plus an offset
   null                                  a null pointer
-  image:in|inout|out:FORMAT:WxHxL:FILE  an image of packed texels, as in image:in:rgba8_unorm:64x64:a.bin";
+  KIND:in|inout|out:FORMAT:WxHxL:FILE   an image of packed texels, as in image2d:in:rgba8_unorm:64x64:a.bin; KIND is
+                                        image1d, image2d, image3d, image1d_array, or image2d_array (also image)
+  sampler:FILTER:MODE[:normalized]      a sampler: nearest or linear, and edge, border, repeat or mirror";
 
 /// An alias, so that clap takes it as one value.
 type Sizes = Vec<u32>;
@@ -51,6 +57,9 @@ pub struct Run {
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_sizes)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "0")]
     trace: Option<Sizes>,
+    /// Have a fault name the source's file and line; for LLVM's IR, those of its debug information
+    #[arg(short = 'g', long)]
+    debug_info: bool,
     /// Stop a kernel after this many wave instructions
     #[arg(long, value_name = "N", default_value_t = Device::DEFAULT_STEP_LIMIT)]
     step_limit: u64,
@@ -96,20 +105,9 @@ impl Run {
         device.set_step_limit(self.step_limit);
         let kernel = self.choose_kernel(&library)?;
 
-        let upload = |word: &Word<Memory>| word.memory().map(|memory| memory.upload(&device)).transpose();
+        let upload = |word: &Word<Memory>| word.upload(&device, |memory| memory.upload(&device));
         let uploaded = self.words.iter().map(upload).collect::<Result<Vec<_>>>()?;
-        let arguments = arguments(&self.words, |index| Some(uploaded.get(index)?.as_ref()?.buffer()))?;
-        let grid = Grid::new(&self.grid, &self.block);
-        let measurement = match &self.trace {
-            None => kernel.measure(grid, &arguments)?,
-            Some(item) => {
-                let item = std::array::from_fn(|axis| item.get(axis).copied().unwrap_or(0));
-                let mut report = Report::new(self.written().any(is_standard_output))?;
-                let measurement = kernel.trace(grid, &arguments, item, |line| report.add(format_args!("{line}\n")));
-                let written = report.finish();
-                measurement.and_then(|measurement| written.map(|()| measurement))?
-            }
-        };
+        let measurement = self.launch(&device, &kernel, &arguments(&self.words, &uploaded)?)?;
 
         let mut outputs = Vec::new();
         for (word, uploaded) in self.words.iter().zip(&uploaded) {
@@ -121,6 +119,26 @@ impl Run {
             outputs.push((path, statistics(&device, &kernel, measurement).into_bytes()));
         }
         output::write(&outputs)
+    }
+
+    /// What the kernel prints goes where the trace does, in order.
+    fn launch(&self, device: &Device, kernel: &Kernel, arguments: &[Arg]) -> Result<Measurement> {
+        let report = Arc::new(Mutex::new(Report::new(self.written().any(is_standard_output))?));
+        let shared = report.clone();
+        device.set_output(move |stream, text| match stream {
+            Stream::Out => lock(&shared).add_at_once(text),
+            Stream::Err => remark(&String::from_utf8_lossy(text)),
+        });
+        let grid = Grid::new(&self.grid, &self.block);
+        let measurement = match &self.trace {
+            None => kernel.measure(grid, arguments),
+            Some(item) => {
+                let item = std::array::from_fn(|axis| item.get(axis).copied().unwrap_or(0));
+                kernel.trace(grid, arguments, item, |line| lock(&report).add(format_args!("{line}\n")))
+            }
+        };
+        let written = lock(&report).finish();
+        measurement.and_then(|measurement| written.map(|()| measurement))
     }
 
     fn written(&self) -> impl Iterator<Item = &Path> {
@@ -142,7 +160,7 @@ impl Run {
         }
     }
 
-    fn load(&self, options: Options) -> Result<(Device, Library)> {
+    fn load(&self, mut options: Options) -> Result<(Device, Library)> {
         match self.input.read()? {
             Some(bytes) if bytes.starts_with(b"\x7fELF") => {
                 if options != Options::default() || !self.input.defines.is_empty() {
@@ -160,6 +178,7 @@ impl Run {
                 let program = self.input.parse(bytes)?;
                 self.input.protect("run", Some(&program), self.written());
                 let device = self.device.open(self.input.target, || self.input.choose_target(&program))?;
+                options.debug_info = self.debug_info;
                 Jit::new(&device).load(&program, &options).map(|library| (device, library))
             }
         }
@@ -177,6 +196,10 @@ impl Run {
             }
         }
     }
+}
+
+fn lock(report: &Mutex<Report>) -> MutexGuard<'_, Report> {
+    report.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn statistics(device: &Device, kernel: &Kernel, measurement: Measurement) -> String {

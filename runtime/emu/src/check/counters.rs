@@ -16,9 +16,11 @@ pub(crate) enum Queue {
     Lds,
     /// Scalar loads, and before gfx10 flat instructions that reach LDS.
     Unordered,
+    /// On gfx12, loads through a sampler.
+    Sample,
 }
 
-const QUEUES: [Queue; 4] = [Queue::Load, Queue::Store, Queue::Lds, Queue::Unordered];
+const QUEUES: [Queue; 5] = [Queue::Load, Queue::Store, Queue::Lds, Queue::Unordered, Queue::Sample];
 
 /// An instruction's place in its queue, counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,13 +28,13 @@ pub(crate) struct Ticket(Queue, u32);
 
 /// For each queue, how many instructions a wait lets stay outstanding, if it limits them at all.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Limits(pub [Option<u8>; 4]);
+pub(crate) struct Limits(pub [Option<u8>; QUEUES.len()]);
 
 /// The last load into half a register.
 #[derive(Clone, Copy, Default)]
 struct Arrival {
     /// Its place in each queue that it returns through, or 0.
-    places: [u32; 4],
+    places: [u32; QUEUES.len()],
     address: u32,
 }
 
@@ -42,10 +44,10 @@ const DEPTH: usize = 64;
 pub(crate) struct Counters {
     /// The row of `a0`.
     first_agpr: usize,
-    issued: [u32; 4],
-    retired: [u32; 4],
+    issued: [u32; QUEUES.len()],
+    retired: [u32; QUEUES.len()],
     /// The cycle by which each recent instruction and all before it have completed.
-    complete: [[u64; DEPTH]; 4],
+    complete: [[u64; DEPTH]; QUEUES.len()],
     halves: Vec<Arrival>,
     /// For each row, false only if both halves are known to have arrived.
     in_doubt: Vec<bool>,
@@ -57,9 +59,9 @@ impl Counters {
     pub fn new(rows: usize, first_agpr: usize) -> Self {
         Self {
             first_agpr,
-            issued: [0; 4],
-            retired: [0; 4],
-            complete: [[0; DEPTH]; 4],
+            issued: [0; QUEUES.len()],
+            retired: [0; QUEUES.len()],
+            complete: [[0; DEPTH]; QUEUES.len()],
             halves: vec![Arrival::default(); 2 * rows],
             in_doubt: vec![false; rows],
             sgprs: 0,
@@ -79,7 +81,7 @@ impl Counters {
     /// Marks the results of an instruction as missing until all its `tickets` are retired. An earlier load into the
     /// same register may be outstanding only if `in_order` and both return through one and the same queue.
     pub fn expect(&mut self, effects: &Effects, tickets: &[Ticket], in_order: bool) -> Outcome {
-        let mut arrival = Arrival { places: [0; 4], address: effects.address };
+        let mut arrival = Arrival { places: [0; QUEUES.len()], address: effects.address };
         for &Ticket(queue, place) in tickets {
             arrival.places[queue as usize] = place;
         }
@@ -164,7 +166,7 @@ impl Counters {
         for half in span.halves() {
             let Arrival { places, address } = &self.halves[half];
             let late = |queue: Queue| places[queue as usize] > self.retired[queue as usize] && Some(queue) != harmless;
-            if late(Queue::Load) || late(Queue::Lds) || late(Queue::Unordered) {
+            if late(Queue::Load) || late(Queue::Lds) || late(Queue::Unordered) || late(Queue::Sample) {
                 return missing(&row_name(half / 2, self.first_agpr), verb, *address);
             }
         }

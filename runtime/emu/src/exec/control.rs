@@ -34,6 +34,8 @@ const INTERRUPT: u16 = 1;
 const WAVE_ABORT: u32 = DOORBELL as u32 & 0x3ff | 0x400;
 /// The barrier of the whole workgroup, on gfx12.
 const WORKGROUP_BARRIER: u16 = u16::MAX;
+/// The most return addresses that are remembered. No stack has room for more frames.
+const MAX_CALLS: usize = 1 << 16;
 
 fn replace_field(word: u32, first: u32, width: u32, value: u64) -> u32 {
     let field = (low_bits(width) << first) as u32;
@@ -61,16 +63,20 @@ impl Context<'_> {
             s_cbranch_execnz => branch(self.exec() != 0),
             s_call_b64 | s_getpc_b64 => {
                 self.set_result(pc);
+                self.note_call();
                 branch(inst.op == s_call_b64)
             }
             s_setpc_b64 | s_swappc_b64 => {
                 let target = self.source(0);
                 self.set_result(pc);
+                self.wave.returns.pop_if(|address| *address == target && inst.op == s_setpc_b64);
+                self.note_call();
                 Ok(Flow::Jump(target))
             }
             s_endpgm => Ok(Flow::End),
             s_trap if self.step.effects.role == Role::Trap => self.trap(),
             s_sendmsg if imm == INTERRUPT && self.wave.sgprs[M0] == WAVE_ABORT => trapped(),
+            s_sendmsg if imm == INTERRUPT => Ok(Flow::Interrupt),
             s_trap => trapped(),
             s_sethalt | s_sendmsghalt => fault!(Trap, "the wave has halted, and the launch would never end"),
             s_code_end => fault!(Access, "the wave has run past the end of the code"),
@@ -89,6 +95,12 @@ impl Context<'_> {
         }
     }
 
+    fn note_call(&mut self) {
+        if self.step.effects.role == Role::Call && self.wave.returns.len() < MAX_CALLS {
+            self.wave.returns.push(self.wave.pc);
+        }
+    }
+
     fn trap(&self) -> Outcome<Flow> {
         match self.hardware.family {
             _ if self.hardware.ignores_traps => Ok(Flow::Next),
@@ -100,8 +112,8 @@ impl Context<'_> {
     }
 
     /// Returns the cycle at which the wait ends.
-    fn wait(&mut self, Wait { load, store, ds, km, .. }: Wait) -> u64 {
-        self.wave.counters.wait(Limits([load, store, ds, km]))
+    fn wait(&mut self, Wait { load, store, ds, km, sample, .. }: Wait) -> u64 {
+        self.wave.counters.wait(Limits([load, store, ds, km, sample]))
     }
 
     fn signal_barrier(&mut self, wait: bool) -> Outcome<Flow> {
@@ -124,8 +136,8 @@ impl Context<'_> {
         let (register, first, width) = (imm & 63, u32::from(imm >> 6 & 31), u32::from(imm >> 11) + 1);
         match op {
             s_nop | s_clause | s_delay_alu | s_set_inst_prefetch_distance | s_waitcnt_depctr => {}
-            // Nothing that these count is ever outstanding.
-            s_wait_samplecnt | s_wait_bvhcnt => {}
+            // Nothing that this counts is ever outstanding.
+            s_wait_bvhcnt => {}
             s_setprio | s_wakeup | s_icache_inv => {}
             s_sendmsg if self.step.effects.role == Role::DeallocVgprs => {}
             s_sendmsg_rtn_b32 | s_sendmsg_rtn_b64 if imm == GET_REALTIME => self.return_clock()?,

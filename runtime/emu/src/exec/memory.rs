@@ -67,7 +67,8 @@ impl Context<'_> {
         match kind {
             Kind::Load(transfer) if self.load_all(transfer, &mut trail)? => return self.count(&trail),
             Kind::Store(transfer) if self.store_all(transfer, &mut trail)? => return self.count(&trail),
-            Kind::FormatLoad | Kind::FormatStore => self.formatted(&mut trail)?,
+            _ if inst.op.info().format == Format::Image => self.image(&mut trail)?,
+            Kind::FormatLoad | Kind::FormatStore => self.formatted_buffer(&mut trail)?,
             Kind::LoadTransposed(bits) => self.load_transposed(bits.into(), &mut trail)?,
             _ => {}
         }
@@ -226,7 +227,7 @@ impl Context<'_> {
     #[inline]
     fn on_chip(&mut self, space: Space, address: u64, len: usize) -> Outcome<&mut [u8]> {
         if space == Space::Scratch {
-            return self.wave.scratch.bytes(address, len, self.hardware.lanes);
+            return self.wave.scratch.bytes(address, len, self.hardware.lanes, self.wave.returns.len());
         }
         if !self.loads_to_lds() {
             self.wave.incoming.check_access(flat_address(space, address), len)?;
@@ -263,6 +264,9 @@ impl Context<'_> {
             // Invalidating a first-level cache is not counted.
             Format::Buffer if inst.op.info().kind == Kind::CacheControl && inst.op != Op::buffer_wbl2 => &[],
             Format::Ds => &[Queue::Lds],
+            Format::Image if inst.op.info().kind == Kind::Sample && hardware.family == Family::Rdna4 => {
+                &[Queue::Sample]
+            }
             Format::Flat if trail.lds && trail.other => &[vmem, lds],
             Format::Flat if trail.lds => &[lds],
             _ => &[vmem],

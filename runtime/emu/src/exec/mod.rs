@@ -6,6 +6,7 @@ mod bulk;
 mod control;
 mod cross_lane;
 mod formatted;
+mod image;
 mod memory;
 mod narrow;
 mod scalar;
@@ -51,6 +52,8 @@ pub(crate) enum Flow {
     Barrier {
         wait: bool,
     },
+    /// With the next instruction, once the host has seen its interrupt.
+    Interrupt,
     End,
 }
 

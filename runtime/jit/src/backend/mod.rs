@@ -8,7 +8,7 @@ pub mod simulated;
 use amdc_api::{CodeObject, Error, KernelInfo, Options, Program, Result};
 
 use crate::argument::Packed;
-use crate::{Grid, Measurement};
+use crate::{Grid, Measurement, Stream};
 
 /// The number by which a device knows a loaded library.
 pub type LibraryId = u64;
@@ -45,6 +45,7 @@ pub struct Dispatch<'a> {
     pub grid: Grid,
     pub arguments: Packed,
     pub step_limit: u64,
+    pub print: &'a dyn Fn(Stream, &[u8]),
     pub is_interrupted: &'a dyn Fn() -> bool,
 }
 
@@ -57,6 +58,8 @@ pub trait Backend: Send {
     /// Returns the kernels that can be launched.
     fn load(&mut self, id: LibraryId, code: Code) -> Result<Vec<KernelInfo>>;
     fn unload(&mut self, id: LibraryId) -> Result<()>;
+    /// The address and the size of a library's variable, if it has one of this name.
+    fn variable(&mut self, id: LibraryId, name: &str) -> Result<Option<(u64, usize)>>;
     fn launch(&mut self, dispatch: &Dispatch, watch: Watch) -> Result<Measurement>;
 
     /// Returns once every launch has ended.

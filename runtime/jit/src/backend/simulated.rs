@@ -12,6 +12,7 @@ pub const RAISE_THE_LIMIT: &str = "if the kernel does end, raise the step limit 
 pub trait Engine: Send {
     fn load(&mut self, memory: &mut Memory, id: LibraryId, code: Code) -> Result<Vec<KernelInfo>>;
     fn unload(&mut self, memory: &mut Memory, id: LibraryId) -> Result<()>;
+    fn variable(&self, id: LibraryId, name: &str) -> Option<(u64, usize)>;
     fn launch(&mut self, memory: &mut Memory, dispatch: &Dispatch, watch: Watch) -> Result<Measurement>;
 }
 
@@ -54,6 +55,10 @@ impl<E: Engine> Backend for Simulated<E> {
 
     fn unload(&mut self, id: LibraryId) -> Result<()> {
         self.engine.unload(&mut self.memory, id)
+    }
+
+    fn variable(&mut self, id: LibraryId, name: &str) -> Result<Option<(u64, usize)>> {
+        Ok(self.engine.variable(id, name))
     }
 
     fn launch(&mut self, dispatch: &Dispatch, watch: Watch) -> Result<Measurement> {

@@ -9,11 +9,12 @@ pub const PLATFORM: &str = "-D__HIP_PLATFORM_AMD__";
 const INCLUDES: &str = "#include <cstddef>\n#include <type_traits>\n#include <hip/hip_runtime.h>\n\
                         template <size_t, class... T> void pArgs(T...);\n#include <hip/hip_ext.h>\n";
 
-const CONSTANTS: [(&str, &str); 11] = [
+const CONSTANTS: [(&str, &str); 12] = [
     ("SUCCESS", "hipSuccess =="),
     ("NO_DEVICE", "hipErrorNoDevice =="),
     ("INVALID_DEVICE", "hipErrorInvalidDevice =="),
     ("NO_BINARY_FOR_GPU", "hipErrorNoBinaryForGpu =="),
+    ("NOT_FOUND", "hipErrorNotFound =="),
     ("HOST_TO_DEVICE", "hipMemcpyHostToDevice =="),
     ("DEVICE_TO_HOST", "hipMemcpyDeviceToHost =="),
     ("PARAM_BUFFER_POINTER", "(size_t)HIP_LAUNCH_PARAM_BUFFER_POINTER =="),

@@ -19,6 +19,7 @@ pub const SUCCESS: Status = 0;
 pub const NO_DEVICE: Status = 100;
 pub const INVALID_DEVICE: Status = 101;
 pub const NO_BINARY_FOR_GPU: Status = 209;
+pub const NOT_FOUND: Status = 500;
 pub const HOST_TO_DEVICE: CopyKind = 1;
 pub const DEVICE_TO_HOST: CopyKind = 2;
 pub const PARAM_BUFFER_POINTER: usize = 1;
@@ -66,6 +67,7 @@ api! {
     load = hipModuleLoadData(*mut Module, *const c_void) -> Status;
     unload = hipModuleUnload(Module) -> Status;
     function = hipModuleGetFunction(*mut Function, Module, *const c_char) -> Status;
+    global = hipModuleGetGlobal(*mut *mut c_void, *mut usize, Module, *const c_char) -> Status;
     create_event = hipEventCreate(*mut Event) -> Status;
     destroy_event = hipEventDestroy(Event) -> Status;
     record_event = hipEventRecord(Event, Stream) -> Status;

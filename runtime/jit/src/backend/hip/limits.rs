@@ -41,11 +41,12 @@ fn reads_sizes(kernel: &code_object::Kernel) -> bool {
     kernel.descriptor.user_sgprs.dispatch_ptr || kernel.metadata.arguments.iter().any(|argument| is_size(argument.kind))
 }
 
-/// HIP has no way to pass OpenCL's images.
+/// HIP has no way to pass OpenCL's images and samplers.
 fn check_arguments(dispatch: &Dispatch) -> Result<()> {
-    match dispatch.kernel.arguments.iter().position(|argument| argument.kind == ArgumentKind::Image) {
-        Some(index) => Err(Error::new(format!("HIP cannot pass argument {index}, which is an image"))
-            .with_help("pass the image's descriptor through a pointer")),
+    let is_opaque = |kind| matches!(kind, ArgumentKind::Image | ArgumentKind::Sampler);
+    match dispatch.kernel.arguments.iter().position(|argument| is_opaque(argument.kind)) {
+        Some(index) => Err(Error::new(format!("HIP cannot pass argument {index}, which is an image or a sampler"))
+            .with_help("pass its descriptor through a pointer")),
         None => Ok(()),
     }
 }

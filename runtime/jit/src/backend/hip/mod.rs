@@ -218,6 +218,16 @@ impl Backend for Hip {
         waited.and(self.call("unload the code object", |api| unsafe { (api.unload)(loaded.module) }))
     }
 
+    fn variable(&mut self, id: LibraryId, name: &str) -> Result<Option<(u64, usize)>> {
+        let (Ok(name), module) = (CString::new(name), self.libraries[&id].module) else { return Ok(None) };
+        let (mut pointer, mut bytes, mut status) = (null_mut(), 0, api::SUCCESS);
+        self.call("find the variable", |api| {
+            status = unsafe { (api.global)(&mut pointer, &mut bytes, module, name.as_ptr()) };
+            if status == api::NOT_FOUND { api::SUCCESS } else { status }
+        })?;
+        Ok((status == api::SUCCESS).then(|| (pointer.expose_provenance() as u64, bytes)))
+    }
+
     fn launch(&mut self, dispatch: &Dispatch, watch: Watch) -> Result<Measurement> {
         self.libraries[&dispatch.library].limits.check(dispatch)?;
         match watch {
