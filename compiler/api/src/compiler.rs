@@ -29,7 +29,9 @@ impl Compiler {
     /// Compiles every kernel of `program`.
     pub fn compile(&self, program: &Program, target: Target, options: &Options) -> Result<CodeObject> {
         let contracted = options.contract.then(|| with_contraction(module(program)));
-        let options = options.for_codegen()?;
+        let lines = options.debug_info.then(|| crate::program::lines(program).clone());
+        let mut options = options.for_codegen()?;
+        options.lines = lines;
         let output = stack::with_room(|| {
             let mut compiler = self.idle().pop().unwrap_or_default();
             let output = compiler.compile(contracted.as_ref().unwrap_or(module(program)), isa_target(target), &options);

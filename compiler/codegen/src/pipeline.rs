@@ -1,11 +1,12 @@
 //! The passes in their order.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
-use amdc_ir::{Error, FuncId, Function, KernelOptions, Module, Result};
+use amdc_ir::{Error, FuncId, Function, KernelOptions, Lines, Module, Result, Symbol};
 use amdc_isa::Target;
-use amdc_isa::code_object::KernelImage;
+use amdc_isa::code_object::{Data, DataSymbol, KernelImage};
 
 use crate::abi::Mode;
 use crate::machine::allocate::Allocator;
@@ -13,9 +14,9 @@ use crate::machine::emit::{self, ModuleWriter};
 use crate::machine::finish::finish;
 use crate::machine::mir::{DeadCode, Kernel};
 use crate::machine::schedule::Scheduler;
-use crate::machine::select::{ConstantData, Job, Selection};
+use crate::machine::select::{Job, ModuleData, Selection};
 use crate::machine::{combine, mask, physical};
-use crate::middle::analysis::{Regions, Simplified};
+use crate::middle::analysis::{Regions, Simplified, asks_for_agprs};
 use crate::middle::rewrite::Pool;
 use crate::middle::simplify::simplify;
 use crate::middle::specialise::specialise;
@@ -41,6 +42,8 @@ pub struct Options {
     pub validate: bool,
     /// Wait for every memory access at once, and leave out the optional finishing passes.
     pub cautious: bool,
+    /// If given, the code object gets a line table, and the listing shows the source.
+    pub lines: Option<Arc<Lines>>,
 }
 
 /// A compiled module, and whatever else the options asked for.
@@ -77,12 +80,27 @@ pub struct Compiler {
 /// What the kernels of one module add to.
 struct Unit<'a> {
     module: &'a Module,
-    data: ConstantData,
+    data: ModuleData,
     object: ModuleWriter,
     listing: Option<ModuleWriter>,
     dot: Option<String>,
     observer: Observer,
     cautious: bool,
+}
+
+impl Unit<'_> {
+    /// Places all that the host can name, used or not.
+    fn export_data(&mut self) -> Result<Vec<DataSymbol>> {
+        let mut symbols = Vec::new();
+        for (id, global) in self.module.globals.iter().filter(|(_, global)| global.is_exported()) {
+            for writer in std::iter::once(&mut self.object).chain(&mut self.listing) {
+                writer.export(&global.name).map_err(|error| Error::new(global.pos, error.to_string()))?;
+            }
+            let place = self.data.place(self.module, Symbol::Global(id))?;
+            symbols.push(DataSymbol { name: global.name.clone(), place, size: global.size() as usize });
+        }
+        Ok(symbols)
+    }
 }
 
 impl Compiler {
@@ -93,9 +111,9 @@ impl Compiler {
         let mut notes = Vec::new();
         let mut unit = Unit {
             module,
-            data: ConstantData::default(),
-            object: ModuleWriter::new(target, emit::Output::Object),
-            listing: lists.then(|| ModuleWriter::new(target, emit::Output::Assembly)),
+            data: ModuleData::default(),
+            object: ModuleWriter::new(target, emit::Output::Object).with_lines(options.lines.clone()),
+            listing: lists.then(|| ModuleWriter::new(target, emit::Output::Assembly).with_lines(options.lines.clone())),
             dot: options.dot.then(String::new),
             observer: Observer::new(options),
             cautious: options.cautious,
@@ -111,15 +129,12 @@ impl Compiler {
                 ));
             }
         }
-        for (global, offset, size) in unit.data.exports(module) {
-            for writer in std::iter::once(&mut unit.object).chain(&mut unit.listing) {
-                writer.export(&global.name, offset, size).map_err(|error| Error::new(global.pos, error.to_string()))?;
-            }
-        }
+        let symbols = unit.export_data()?;
         let Unit { data, object, listing, dot, mut observer, .. } = unit;
-        let (bytes, kernels) = object.finish_with_kernels(&data.bytes, data.align);
-        let listing =
-            listing.map(|listing| String::from_utf8_lossy(&listing.finish(&data.bytes, data.align)).into_owned());
+        let mut data = data.finish(module)?;
+        data.symbols = symbols;
+        let (bytes, kernels) = object.finish_with_kernels(&data);
+        let listing = listing.map(|listing| String::from_utf8_lossy(&listing.finish(&data)).into_owned());
         observer.after(Pass::Emit, &listing.as_deref().unwrap_or_default());
         Ok(Output { bytes, kernels, listing, dot, notes, times: observer.times(), dump: observer.dump })
     }
@@ -132,8 +147,9 @@ impl Compiler {
         observer.after(Pass::Specialise, &specialised.function);
         let (Simplified { mut function, facts }, cfg) = simplify(specialised, module, mode, pool)?;
         observer.after(Pass::Simplify, &function);
+        let mode = &if asks_for_agprs(module, &function) { mode.with_agprs() } else { *mode };
         let regions = Regions::new(&function, &facts);
-        let mut shape = shape::shape(&mut function, &cfg, &regions, mode);
+        let mut shape = shape::shape(&mut function, module, &cfg, &regions, mode);
         unit.dot.iter_mut().for_each(|text| *text += &dot::draw(&function, &shape));
         observer.after(Pass::Shape, &function);
 
@@ -169,7 +185,7 @@ impl Compiler {
 fn listing_of(function: &Function, kernel: &physical::Kernel) -> String {
     let mut emitter = ModuleWriter::new(kernel.mode.target, emit::Output::Assembly);
     match emitter.add(function, kernel) {
-        Ok(_) => String::from_utf8_lossy(&emitter.finish(&[], 1)).into_owned(),
+        Ok(_) => String::from_utf8_lossy(&emitter.finish(&Data::NONE)).into_owned(),
         Err(error) => format!("; {error}\n"),
     }
 }

@@ -1,7 +1,8 @@
 //! AMDGPU targets, instructions and code objects.
 //!
 //! A [`Target`] answers what a GPU can do. An [`Op`] is a row of the one instruction table, and an [`Inst`] adds
-//! registers and modifiers. [`encode`], [`Decoder`] and [`Inst::display`] turn that into bytes, back, and into text.
+//! registers and modifiers. [`encode`], [`Decoder`] and [`Inst::display`] turn that into bytes, back, and into text,
+//! which [`parse`] reads.
 //!
 //! ```
 //! use amdc_isa::{Decoder, Inst, Op, Operand, Target, WaveSize, encode};
@@ -19,10 +20,12 @@
 pub mod code_object;
 mod encoding;
 mod info;
+pub mod inline;
 mod inst;
 mod matrix;
 mod op;
 mod operand;
+mod parse;
 mod pipe;
 mod print;
 mod table;
@@ -37,6 +40,7 @@ pub use inst::{Cache, CacheScope, Dim, Dpp, DppControl, DstUnused, Form, Inst, M
 pub use matrix::{Broadcast, Conversion, Element, Matrix};
 pub use op::Accepts;
 pub use operand::{InlineFloat, Operand, Type};
+pub use parse::{ParseError, Parsed, Statement, parse};
 pub use pipe::{HazardClass, Pipe, Timing};
 pub use print::Assembly;
 pub use table::Op;

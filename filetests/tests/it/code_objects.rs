@@ -1,17 +1,22 @@
 //! Our code objects against LLVM's: the descriptor and ELF flags that `llc-22` gives a kernel with the same needs, and what
 //! LLVM's assembler and linker make of our assembly text.
 
+mod lines;
+
 use amdc_codegen::abi::{Mode, Needs};
 use amdc_codegen::emit::{EmitError, ModuleWriter, Output};
 use amdc_codegen::finish::finish;
 use amdc_codegen::physical::{Code, Kernel, Writer};
 use amdc_filetests::tools;
 use amdc_ir::{Denormals, Function, KernelOptions, Parameter, Space, Type};
-use amdc_isa::code_object::{CodeObject, KernelDescriptor, KernelMetadata};
+use amdc_isa::code_object::{
+    Area, CodeObject, Data, DataSymbol, KernelDescriptor, KernelMetadata, Place, StoredAddress,
+};
 use amdc_isa::{Inst, Op, Operand, Target};
 use object::{Object, ObjectSection, ObjectSymbol, SectionIndex, SymbolFlags, SymbolIndex};
 
 const DATA: &[u8] = b"constant data of the module";
+const WORD: Place = Place::new(Area::Constants, 9);
 
 /// The settings that belong to a whole module in LLVM, as its `-mattr`.
 fn modes(target: Target) -> impl Iterator<Item = &'static str> {
@@ -115,8 +120,19 @@ fn emit(samples: &[Sample], output: Output) -> Result<Vec<u8>, EmitError> {
     for Sample { function, kernel } in samples {
         writer.add(function, kernel)?;
     }
-    writer.export("host filled", 9, 4)?;
-    Ok(writer.finish(DATA, 16))
+    let mut data = Data::default();
+    data.add(Area::Constants, DATA, DATA.len(), 16).unwrap();
+    let pointers = data.add(Area::Variables, b"4321", 48, 8).unwrap();
+    let zeros = data.add(Area::Zeros, &[], 100, 64).unwrap();
+    for (offset, to, addend) in [(8, WORD, 0), (40, zeros, -3)] {
+        data.addresses.push(StoredAddress { offset, to, addend });
+    }
+    for (name, place, size) in [("host filled", WORD, 4), ("pointers", pointers, 48), ("zeros", zeros, 100)] {
+        writer.export(name)?;
+        data.symbols.push(DataSymbol { name: name.into(), place, size });
+    }
+    data.printf = ["1:1:4:%d \"é\"; #\\n", "2:0:true"].map(String::from).into();
+    Ok(writer.finish(&data))
 }
 
 /// What a loader finds of a dynamic symbol: its binding, type and visibility, its section and its contents.
@@ -183,7 +199,7 @@ fn descriptors_and_flags_are_llvms() {
 /// Code with each thing that is more than one instruction or refers to another place.
 fn awkward_code(out: &mut Writer, target: Target, skipped: usize) {
     out.label(0);
-    out.data_address(20, 9);
+    out.data_address(20, WORD);
     for sgpr in [20, 21] {
         out.inst(Inst::new(Op::v_mov_b32, &[Operand::Vgpr(sgpr, 1)], &[Operand::Sgpr(sgpr, 1)]));
     }
@@ -259,6 +275,18 @@ fn llvm_assembles_our_text_to_our_code_object() {
             }
             assert_eq!(exported(&file, "host filled"), exported(&assembled, "host filled"));
             assert_eq!(exported(&file, "host filled").2, b"data");
+            for object in [&ours, &llvms] {
+                let address = |name| object.variable(name).unwrap().address;
+                let (image, base) = (object.load(1 << 40), 1 << 40);
+                let word = |at| u64::from_le_bytes(*image[address("pointers") as usize + at..].first_chunk().unwrap());
+                assert_eq!(
+                    [0, 8, 40].map(word),
+                    [0x3132_3334, base + address("host filled"), base + address("zeros") - 3]
+                );
+                assert_eq!(image[address("zeros") as usize..], [0; 100]);
+            }
+            assert_eq!(exported(&file, "pointers").0, exported(&assembled, "pointers").0);
+            assert_eq!((ours.printf.len(), &ours.printf), (2, &llvms.printf));
             let text_size =
                 |object: &CodeObject| object.segments.iter().find(|segment| segment.executable).unwrap().size;
             assert_eq!(text_size(&ours), text_size(&llvms), "{target}");

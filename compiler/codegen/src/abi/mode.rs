@@ -137,6 +137,17 @@ impl Mode {
         })
     }
 
+    /// The same for a kernel that needs AGPRs. If the VGPRs had the whole of a shared file, each bank gets half.
+    pub fn with_agprs(self) -> Mode {
+        let share = self.max_vgprs + u32::from(self.target.has_shift64_bug() && self.max_vgprs % 8 == 7);
+        if !self.target.has_unified_agprs() || self.max_agprs > 0 || share < 2 * MIN_VGPRS {
+            return self;
+        }
+        let vgprs = share / 2 / AGPR_ALIGN * AGPR_ALIGN;
+        let max_vgprs = vgprs - u32::from(self.target.has_shift64_bug() && vgprs.is_multiple_of(8));
+        Mode { max_vgprs, max_agprs: share - vgprs, ..self }
+    }
+
     /// The most SGPRs that allocation may hand out. The two after them are kept for long branches.
     pub fn max_sgprs(&self) -> u32 {
         let for_waves = self.target.max_sgprs(self.min_waves) - self.target.extra_sgprs(true, true);

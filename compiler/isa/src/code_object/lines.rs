@@ -1,4 +1,4 @@
-//! The line table: which place in the source each instruction belongs to, and its form in DWARF.
+//! The line table: which place in the source each instruction belongs to, and how it is read from DWARF.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,7 @@ use object::read::elf::{FileHeader, SectionHeader};
 
 type Slice<'a> = EndianSlice<'a, LittleEndian>;
 
-const ADDRESS_BYTES: u8 = 8;
+pub(super) const ADDRESS_BYTES: u8 = 8;
 
 /// The source of a code object's instructions.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -61,6 +61,11 @@ impl LineTable {
         // Where one sequence ends another may start, which then holds.
         reader.table.rows.sort_by_key(|row| (row.address, row.line != 0));
         Some(reader.table)
+    }
+
+    /// A file's name as DWARF can hold it: not empty, and without a zero byte.
+    pub fn spelling(name: &str) -> String {
+        if name.is_empty() { "<unnamed>".into() } else { name.replace('\0', "\u{fffd}") }
     }
 
     /// Where the instruction at `address` comes from.

@@ -16,6 +16,7 @@ enum Value<'a> {
     Numbers(&'a [u32]),
     /// A string in two parts.
     Text(&'a str, &'a str),
+    Texts(&'a [String]),
     Arguments(&'a [Argument]),
     Kernels(&'a [&'a KernelMetadata]),
 }
@@ -75,19 +76,25 @@ fn kernel_fields(kernel: &KernelMetadata) -> Fields<'_, 18> {
     ]
 }
 
-fn root_fields<'a>(target_id: &'a str, kernels: &'a [&'a KernelMetadata]) -> Fields<'a, 3> {
+fn root_fields<'a>(target_id: &'a str, kernels: &'a [&'a KernelMetadata], printf: &'a [String]) -> Fields<'a, 4> {
     [
         ("amdhsa.kernels", Some(Value::Kernels(kernels))),
+        ("amdhsa.printf", (!printf.is_empty()).then_some(Value::Texts(printf))),
         ("amdhsa.target", Some(Value::Text("amdgcn-amd-amdhsa--", target_id))),
         ("amdhsa.version", Some(Value::Numbers(&VERSION))),
     ]
 }
 
 /// `start`, and after it the contents of the metadata note.
-pub(super) fn message_pack(mut start: Vec<u8>, target: Target, kernels: &[&KernelMetadata]) -> Vec<u8> {
+pub(super) fn message_pack(
+    mut start: Vec<u8>,
+    target: Target,
+    kernels: &[&KernelMetadata],
+    printf: &[String],
+) -> Vec<u8> {
     start.reserve(1024 * kernels.len());
     let mut out = ByteBuf::from_vec(start);
-    pack_map(&mut out, &root_fields(&target.to_string(), kernels));
+    pack_map(&mut out, &root_fields(&target.to_string(), kernels, printf));
     out.into_vec()
 }
 
@@ -106,6 +113,9 @@ fn pack_map(out: &mut ByteBuf, fields: &[(&'static str, Option<Value>)]) {
                 out.as_mut_vec().extend_from_slice(second.as_bytes());
             }
             Value::Numbers(numbers) => pack_array(out, numbers, pack_number),
+            Value::Texts(all) => pack_array(out, all, |out, text| {
+                let Ok(()) = encode::write_str(out, text);
+            }),
             Value::Arguments(all) => pack_array(out, all, |out, argument| pack_map(out, &argument_fields(argument))),
             Value::Kernels(all) => pack_array(out, all, |out, kernel| pack_map(out, &kernel_fields(kernel))),
         }
@@ -122,9 +132,9 @@ fn pack_array<T>(out: &mut ByteBuf, elements: &[T], pack: impl Fn(&mut ByteBuf, 
 }
 
 /// The YAML document that goes between `.amdgpu_metadata` and `.end_amdgpu_metadata`.
-pub fn metadata_yaml(target: Target, kernels: &[&KernelMetadata]) -> String {
+pub fn metadata_yaml(target: Target, kernels: &[&KernelMetadata], printf: &[String]) -> String {
     let mut out = String::from("---\n");
-    yaml_map(&mut out, &root_fields(&target.to_string(), kernels), 0);
+    yaml_map(&mut out, &root_fields(&target.to_string(), kernels, printf), 0);
     out + "...\n"
 }
 
@@ -137,6 +147,13 @@ fn yaml_map(out: &mut String, fields: &[(&'static str, Option<Value>)], indent: 
             Value::Number(number) => *out += &format!(" {number}\n"),
             Value::Numbers(numbers) => *out += &format!(" {numbers:?}\n"),
             Value::Text(first, second) => yaml_text(out, &[first, second].concat()),
+            Value::Texts(all) => {
+                out.push('\n');
+                for text in all {
+                    write!(out, "{:indent$}  -", "").ok();
+                    yaml_text(out, text);
+                }
+            }
             Value::Arguments(all) => yaml_list(out, all.iter().map(argument_fields), indent),
             Value::Kernels(all) => yaml_list(out, all.iter().map(|kernel| kernel_fields(kernel)), indent),
         }

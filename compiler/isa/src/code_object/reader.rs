@@ -6,7 +6,9 @@ use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as Le, SymbolIndex};
 
-use super::{ELFOSABI_AMDGPU_HSA, KernelDescriptor, KernelMetadata, NOTE_OWNER, NT_AMDGPU_METADATA, unpack};
+use super::{
+    ELFOSABI_AMDGPU_HSA, KernelDescriptor, KernelMetadata, NOTE_OWNER, NT_AMDGPU_METADATA, R_AMDGPU_RELATIVE64, unpack,
+};
 use crate::Target;
 
 type Header = FileHeader64<Le>;
@@ -21,7 +23,6 @@ const R_AMDGPU_ABS32_LO: u32 = 1;
 const R_AMDGPU_ABS32_HI: u32 = 2;
 const R_AMDGPU_ABS64: u32 = 3;
 const R_AMDGPU_ABS32: u32 = 6;
-const R_AMDGPU_RELATIVE64: u32 = 13;
 
 /// Why a file is not a code object that can be loaded.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

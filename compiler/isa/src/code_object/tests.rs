@@ -44,17 +44,28 @@ fn kernel(name: &str, start: usize) -> KernelImage {
 fn sample() -> (Target, [KernelImage; 2], Vec<u8>) {
     let target = "gfx1100".parse().unwrap();
     let kernels = [kernel("first", 0), kernel("sécond one", CODE_ALIGN)];
-    let data_references =
-        [false, true].map(|high| DataReference { literal: 4 + 4 * high as usize, from: 4, to: 2, high });
+    let mut data = Data::default();
+    let letters = data.add(Area::Constants, b"abcdef", 6, 256).unwrap();
+    let table = data.add(Area::Variables, b"first", 32, 8).unwrap();
+    let zeros = data.add(Area::Zeros, &[], 5000, 1 << 14).unwrap();
+    for (offset, to, addend) in [(8, letters, 1), (16, zeros, -4), (24, table, 0)] {
+        data.addresses.push(StoredAddress { offset, to, addend });
+    }
+    for (name, place, size) in [("letters", letters, 6), ("table", table, 32), ("zeros", zeros, 5000)] {
+        data.symbols.push(DataSymbol { name: name.into(), place, size });
+    }
+    data.printf.push("1:1:4:%d".into());
+    let to = Place::new(Area::Constants, 2);
+    let data_references = [false, true].map(|high| DataReference { literal: 4 + 4 * high as usize, from: 4, to, high });
+    let rows = [(0, 1, 7, 3), (8, 0, 0, 0), (256, 0, 2, 0)];
+    let rows = rows.map(|(address, file, line, column)| LineRow { address, file, line, column }).into();
+    let lines = LineTable { files: vec!["a.cl".into(), "dir/b.h".into()], rows };
     let text = [7; 2 * CODE_ALIGN];
     let image = Image {
-        target,
-        text: &text,
-        kernels: &kernels,
-        data: b"abcdef",
-        data_align: 256,
+        data: &data,
         data_references: &data_references,
-        data_symbols: &[],
+        lines: Some(&lines),
+        ..Image::of_code(target, &text, &kernels)
     };
     let file = write(&image);
     (target, kernels, file)
@@ -99,6 +110,30 @@ fn code_finds_its_data() {
 }
 
 #[test]
+fn variables_are_found_by_name_and_hold_addresses() {
+    let (_, _, file) = sample();
+    let object = CodeObject::read(&file).unwrap();
+    let [letters, table, zeros] = &object.variables[..] else { panic!("{:?}", object.variables) };
+    assert_eq!([letters.writable, table.writable, zeros.writable], [false, true, true]);
+    assert_eq!((object.variable("zeros"), zeros.address % (1 << 14)), (Some(zeros), 0));
+    let base = 1 << 40;
+    let image = object.load(base);
+    let dwords: Vec<_> =
+        image[table.address as usize..][..32].as_chunks().0.iter().map(|&it| u64::from_le_bytes(it)).collect();
+    assert_eq!(dwords[1..], [letters.address + 1, zeros.address - 4, table.address].map(|it| base + it));
+    assert_eq!((&dwords[0].to_le_bytes(), &image[zeros.address as usize..]), (b"first\0\0\0", &[0; 5000][..]));
+    assert_eq!(object.printf, ["1:1:4:%d"]);
+}
+
+#[test]
+fn lines_are_read_back() {
+    let (_, _, file) = sample();
+    let (entry, table) = (CodeObject::read(&file).unwrap().kernels[0].entry, LineTable::read(&file).unwrap());
+    let at = |offset| table.locate(entry.wrapping_add_signed(offset)).map(|it| (it.file, it.line, it.column));
+    assert_eq!([-4, 4, 8, 260, 512].map(at), [None, Some(("dir/b.h", 7, 3)), None, Some(("a.cl", 2, 0)), None]);
+}
+
+#[test]
 fn other_files_are_named() {
     let (_, _, mut file) = sample();
     file[16] = object::elf::ET_REL as u8;
@@ -118,6 +153,7 @@ fn no_changed_byte_and_no_cut_panics() {
             let mut changed = file.clone();
             changed[at] = byte;
             assert!(with_lds_arguments_by_value(&changed).is_none_or(|copy| copy.len() == file.len()));
+            assert!(LineTable::read(&changed).is_none_or(|table| table.rows.len() < file.len()));
             match CodeObject::read(&changed) {
                 Ok(object) if object.image_size() < 1 << 20 => assert!(object.load(0).len() < 1 << 20),
                 Ok(_) => {}

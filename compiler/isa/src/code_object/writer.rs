@@ -1,19 +1,25 @@
 //! Writes a loadable code object of version 5, laid out as `ld.lld -shared` would: a read-only segment (note, symbols,
-//! descriptors, constant data), a segment of code, and a writable one with the dynamic section.
+//! relocations, descriptors, constant data), a segment of code, and a writable one (the dynamic section, variables).
+//!
+//! Every relocation is an `R_AMDGPU_RELATIVE64`. ROCr's loader finds them through the section headers, and applies
+//! those of a section whose `sh_info` names no other.
 
 use object::Endianness;
 use object::elf;
 use object::write::StringId;
-use object::write::elf::{FileHeader, ProgramHeader, SectionHeader, SectionIndex, Sym, Writer};
+use object::write::elf::{FileHeader, ProgramHeader, Rel, SectionHeader, SectionIndex, Sym, Writer};
 
-use super::{CODE_ALIGN, ELFOSABI_AMDGPU_HSA, KernelDescriptor, KernelMetadata, NOTE_OWNER, NT_AMDGPU_METADATA, pack};
+use super::{Area, Data, DataSymbol, KernelDescriptor, KernelMetadata, LineTable, Place, dwarf, pack};
+use super::{CODE_ALIGN, ELFOSABI_AMDGPU_HSA, NOTE_OWNER, NT_AMDGPU_METADATA, R_AMDGPU_RELATIVE64};
 use crate::Target;
 
 const ABI_VERSION_V5: u8 = 3;
 const PAGE: usize = 0x1000;
 const PROGRAM_HEADERS: usize = 6;
 const DYNAMIC_ENTRIES: usize = 6;
-const DYNAMIC_SIZE: usize = 16 * DYNAMIC_ENTRIES;
+const RELOCATION_ENTRIES: usize = 3;
+const DYNAMIC_ENTRY_SIZE: usize = 16;
+const RELOCATION_SIZE: usize = 24;
 const SYMBOL_SIZE: u64 = 24;
 
 /// What goes into a code object.
@@ -25,30 +31,20 @@ pub struct Image<'a> {
     pub text: &'a [u8],
     /// The kernels. Their names differ, and none is another's with `.kd` after it or holds a zero byte.
     pub kernels: &'a [KernelImage],
-    /// Constant data.
-    pub data: &'a [u8],
-    /// The alignment of `data`, a power of two.
-    pub data_align: usize,
-    /// The literals in `text` that say how far away something in `data` is.
+    /// Constants and variables.
+    pub data: &'a Data,
+    /// The literals in `text` that say how far away something is.
     pub data_references: &'a [DataReference],
-    /// The parts of `data` that the host finds by name. No kernel or descriptor has one of their names.
-    pub data_symbols: &'a [DataSymbol],
+    /// The source of `text`, if DWARF is to say it.
+    pub lines: Option<&'a LineTable>,
 }
 
 impl<'a> Image<'a> {
     /// An image with nothing but code.
     pub fn of_code(target: Target, text: &'a [u8], kernels: &'a [KernelImage]) -> Image<'a> {
-        Image { target, text, kernels, data: &[], data_align: 1, data_references: &[], data_symbols: &[] }
+        static NO_DATA: Data = Data::NONE;
+        Image { target, text, kernels, data: &NO_DATA, data_references: &[], lines: None }
     }
-}
-
-/// A named part of the constant data.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct DataSymbol {
-    /// Its name.
-    pub name: String,
-    /// Where it lies in the data.
-    pub bytes: std::ops::Range<usize>,
 }
 
 /// One kernel of an [`Image`].
@@ -62,15 +58,15 @@ pub struct KernelImage {
     pub code: std::ops::Range<usize>,
 }
 
-/// A 32-bit literal that gets half of the distance from a place in the text to one in the data.
+/// A 32-bit literal that gets half of the distance from a byte of the text to a place.
 #[derive(Clone, Copy, Debug)]
 pub struct DataReference {
     /// The literal's offset in the text.
     pub literal: usize,
     /// The offset in the text that the distance is measured from.
     pub from: usize,
-    /// The offset in the data.
-    pub to: usize,
+    /// What it is measured to.
+    pub to: Place,
     /// Whether the literal is the high half.
     pub high: bool,
 }
@@ -82,7 +78,7 @@ pub fn write(image: &Image) -> Vec<u8> {
     let names = image.kernels.iter().zip(&descriptor_names);
     let names = names.flat_map(|(kernel, kd)| [&kernel.metadata.name, kd]);
     let names: Vec<&[u8]> =
-        names.chain(image.data_symbols.iter().map(|data| &data.name)).map(String::as_bytes).collect();
+        names.chain(image.data.symbols.iter().map(|data| &data.name)).map(String::as_bytes).collect();
 
     let mut file = Vec::new();
     let mut writer = Writer::new(Endianness::Little, true, &mut file);
@@ -94,6 +90,7 @@ pub fn write(image: &Image) -> Vec<u8> {
     let hash = |index: u32| Some(elf::hash(names[index.checked_sub(1)? as usize]));
     writer.write_hash(layout.symbol_count, layout.symbol_count, hash);
     writer.write_dynstr();
+    layout.write_relocations(&mut writer, image);
     layout.write_contents(&mut writer, image);
     writer.write_null_symbol();
     layout.symbols(image, &layout.names).for_each(|symbol| writer.write_symbol(&symbol));
@@ -102,7 +99,7 @@ pub fn write(image: &Image) -> Vec<u8> {
     layout.write_section_headers(&mut writer);
 
     for reference in image.data_references {
-        let distance = ((layout.data + reference.to) as u64).wrapping_sub(layout.text.address + reference.from as u64);
+        let distance = layout.address_of(reference.to).wrapping_sub(layout.text.address + reference.from as u64);
         let half = if reference.high { distance >> 32 } else { distance } as u32;
         file[layout.text.offset + reference.literal..][..4].copy_from_slice(&half.to_le_bytes());
     }
@@ -115,7 +112,7 @@ fn note(image: &Image) -> Vec<u8> {
     head.extend_from_slice(NOTE_OWNER);
     head.resize((head.len() + 1).next_multiple_of(4), 0);
     let head_bytes = head.len();
-    let mut note = pack::message_pack(head, image.target, &kernels);
+    let mut note = pack::message_pack(head, image.target, &kernels, &image.data.printf);
     let size = (note.len() - head_bytes) as u32;
     note[4..8].copy_from_slice(&size.to_le_bytes());
     note.resize(note.len().next_multiple_of(4), 0);
@@ -132,15 +129,19 @@ struct Extent {
 }
 
 impl Extent {
-    /// Each segment lies a page further from its place in the file than the one before, so that none shares a page.
-    fn new(offset: usize, size: usize, align: usize, segment: usize) -> Self {
-        Extent { offset, address: (offset + segment * PAGE) as u64, size, align }
+    /// One that is loaded `shift` bytes beyond its place in the file.
+    fn new(offset: usize, size: usize, align: usize, shift: usize) -> Self {
+        Extent { offset, address: (offset + shift) as u64, size, align }
     }
 
-    fn reserve(writer: &mut Writer, size: usize, align: usize, segment: usize) -> Self {
+    fn reserve(writer: &mut Writer, size: usize, align: usize, shift: usize) -> Self {
         let offset = writer.reserved_len().next_multiple_of(align);
         writer.reserve_until(offset + size);
-        Extent::new(offset, size, align, segment)
+        Extent::new(offset, size, align, shift)
+    }
+
+    fn end(self) -> u64 {
+        self.address + self.size as u64
     }
 
     fn program_header(self, p_type: u32, p_flags: u32) -> ProgramHeader {
@@ -165,16 +166,30 @@ impl Extent {
     }
 }
 
+/// A section that only some files have.
+#[derive(Clone, Copy)]
+struct Section {
+    name: StringId,
+    index: SectionIndex,
+    extent: Extent,
+}
+
 /// Where everything goes. In the first segment, addresses equal offsets.
 struct Layout {
     note: Extent,
     dynsym: usize,
     hash: usize,
     dynstr: usize,
+    dynsym_section: SectionIndex,
+    relocations: Option<Section>,
     rodata: Extent,
-    data: usize,
+    constants: usize,
     text: Extent,
     dynamic: Extent,
+    variables: Option<Section>,
+    zeros: Option<Section>,
+    /// The name of each section of DWARF, where it lies in the file, and its contents.
+    debug: Vec<(StringId, usize, Vec<u8>)>,
     /// The names of `.note`, `.rodata` and `.text`.
     section_names: [StringId; 3],
     rodata_section: SectionIndex,
@@ -189,11 +204,19 @@ impl Layout {
     fn reserve<'a>(writer: &mut Writer<'a>, image: &Image, note_size: usize, symbols: &[&'a [u8]]) -> Self {
         let section_names = [".note", ".rodata", ".text"].map(|name| writer.add_section_name(name.as_bytes()));
         writer.reserve_section_index();
-        writer.reserve_dynsym_section_index();
+        let dynsym_section = writer.reserve_dynsym_section_index();
         writer.reserve_hash_section_index();
         writer.reserve_dynstr_section_index();
+        let declare = |writer: &mut Writer<'a>, name: &'static str, is_needed: bool| {
+            is_needed.then(|| (writer.add_section_name(name.as_bytes()), writer.reserve_section_index()))
+        };
+        let [constants, variable_block, zero_block] = Area::ALL.map(|area| image.data.block(area));
+        let relocations = declare(writer, ".rela.dyn", !image.data.addresses.is_empty());
         let (rodata_section, text_section) = (writer.reserve_section_index(), writer.reserve_section_index());
         writer.reserve_dynamic_section_index();
+        let variables = declare(writer, ".data", variable_block.size > 0);
+        let zeros = declare(writer, ".bss", zero_block.size > 0);
+        let debug = dwarf::SECTIONS.map(|section| declare(writer, section.name(), image.lines.is_some()));
         writer.reserve_symtab_section_index();
         writer.reserve_strtab_section_index();
         writer.reserve_shstrtab_section_index();
@@ -216,11 +239,27 @@ impl Layout {
         let dynsym = writer.reserve_dynsym();
         let hash = writer.reserve_hash(symbol_count, symbol_count);
         let dynstr = writer.reserve_dynstr();
-        let align = image.data_align.max(KernelDescriptor::SIZE);
+        let section = |(name, index), extent| Section { name, index, extent };
+        let relocation_bytes = RELOCATION_SIZE * image.data.addresses.len();
+        let relocations = relocations.map(|it| section(it, Extent::reserve(writer, relocation_bytes, 8, 0)));
+        let align = constants.align.max(KernelDescriptor::SIZE);
         let descriptors = (image.kernels.len() * KernelDescriptor::SIZE).next_multiple_of(align);
-        let rodata = Extent::reserve(writer, descriptors + image.data.len(), align, 0);
-        let text = Extent::reserve(writer, image.text.len(), CODE_ALIGN, 1);
-        let dynamic = Extent::new(writer.reserve_dynamic(DYNAMIC_ENTRIES), DYNAMIC_SIZE, 8, 2);
+        let rodata = Extent::reserve(writer, descriptors + constants.size, align, 0);
+        // Each segment lies further from its place in the file than the one before, so that none shares a page.
+        let text = Extent::reserve(writer, image.text.len(), CODE_ALIGN, PAGE);
+        let shift = variable_block.align.max(zero_block.align).max(2 * PAGE);
+        let entries = DYNAMIC_ENTRIES + relocations.map_or(0, |_| RELOCATION_ENTRIES);
+        let dynamic = Extent::new(writer.reserve_dynamic(entries), DYNAMIC_ENTRY_SIZE * entries, 8, shift);
+        let variables =
+            variables.map(|it| section(it, Extent::reserve(writer, variable_block.size, variable_block.align, shift)));
+        let zeros = zeros.map(|it| {
+            let offset = writer.reserved_len().next_multiple_of(zero_block.align);
+            let extent = Extent::new(offset, zero_block.size, zero_block.align, shift);
+            section(it, Extent { offset: writer.reserved_len(), ..extent })
+        });
+        let contents = image.lines.into_iter().flat_map(|table| dwarf::sections(image, table, text.address));
+        let debug = debug.into_iter().flatten().zip(contents);
+        let debug = debug.map(|((name, _), bytes)| (name, writer.reserve(bytes.len(), 1), bytes)).collect();
         writer.reserve_symtab();
         writer.reserve_strtab();
         writer.reserve_shstrtab();
@@ -231,7 +270,12 @@ impl Layout {
             hash,
             dynstr,
             rodata,
-            data: rodata.offset + descriptors,
+            constants: rodata.offset + descriptors,
+            dynsym_section,
+            relocations,
+            variables,
+            zeros,
+            debug,
             text,
             dynamic,
             section_names,
@@ -256,11 +300,18 @@ impl Layout {
         let table_size = PROGRAM_HEADERS * size_of::<elf::ProgramHeader64<Endianness>>();
         let table = Extent::new(size_of::<elf::FileHeader64<Endianness>>(), table_size, 8, 0);
         let read_only = Extent::new(0, self.rodata.offset + self.rodata.size, PAGE.max(self.rodata.align), 0);
+        let size_to =
+            |last: Option<Section>| last.map_or(self.dynamic, |last| last.extent).end() - self.dynamic.address;
+        let writable = ProgramHeader {
+            p_filesz: size_to(self.variables),
+            p_memsz: size_to(self.zeros.or(self.variables)),
+            ..Extent { align: PAGE, ..self.dynamic }.program_header(elf::PT_LOAD, elf::PF_R | elf::PF_W)
+        };
         let headers: [_; PROGRAM_HEADERS] = [
             table.program_header(elf::PT_PHDR, elf::PF_R),
             read_only.program_header(elf::PT_LOAD, elf::PF_R),
             Extent { align: PAGE, ..self.text }.program_header(elf::PT_LOAD, elf::PF_R | elf::PF_X),
-            Extent { align: PAGE, ..self.dynamic }.program_header(elf::PT_LOAD, elf::PF_R | elf::PF_W),
+            writable,
             self.dynamic.program_header(elf::PT_DYNAMIC, elf::PF_R | elf::PF_W),
             self.note.program_header(elf::PT_NOTE, elf::PF_R),
         ];
@@ -269,6 +320,22 @@ impl Layout {
 
     fn descriptor_address(&self, kernel: usize) -> u64 {
         self.rodata.address + (kernel * KernelDescriptor::SIZE) as u64
+    }
+
+    /// The section of a place, and its address.
+    fn locate(&self, place: Place) -> (SectionIndex, u64) {
+        let offset = u64::from(place.offset());
+        let section = match place.area() {
+            Area::Constants => return (self.rodata_section, self.constants as u64 + offset),
+            Area::Variables => self.variables,
+            Area::Zeros => self.zeros,
+        };
+        let section = section.expect("nothing points into an empty area");
+        (section.index, section.extent.address + offset)
+    }
+
+    fn address_of(&self, place: Place) -> u64 {
+        self.locate(place).1
     }
 
     /// Each kernel's code and descriptor, then the named data.
@@ -283,8 +350,9 @@ impl Layout {
             st_size: size as u64,
         };
         let (names, data_names) = names.split_at(2 * image.kernels.len());
-        let data = image.data_symbols.iter().zip(data_names).map(move |(DataSymbol { bytes, .. }, &name)| {
-            symbol(name, self.rodata_section, elf::STT_OBJECT, (self.data + bytes.start) as u64, bytes.len())
+        let data = image.data.symbols.iter().zip(data_names).map(move |(&DataSymbol { place, size, .. }, &name)| {
+            let (section, address) = self.locate(place);
+            symbol(name, section, elf::STT_OBJECT, address, size)
         });
         let kernels =
             image.kernels.iter().zip(names.chunks(2)).enumerate().flat_map(move |(index, (kernel, names))| {
@@ -298,17 +366,32 @@ impl Layout {
         kernels.chain(data)
     }
 
+    fn write_relocations(&self, writer: &mut Writer, image: &Image) {
+        let Some(section) = self.relocations else { return };
+        writer.pad_until(section.extent.offset);
+        for stored in &image.data.addresses {
+            let r_offset = self.address_of(Place::new(Area::Variables, stored.offset as u32));
+            let r_addend = (self.address_of(stored.to) as i64).wrapping_add(stored.addend);
+            writer.write_relocation(true, &Rel { r_offset, r_sym: 0, r_type: R_AMDGPU_RELATIVE64, r_addend });
+        }
+    }
+
     fn write_contents(&self, writer: &mut Writer, image: &Image) {
         writer.pad_until(self.rodata.offset);
         for (index, kernel) in image.kernels.iter().enumerate() {
             let entry_offset = (self.text.address + kernel.code.start as u64 - self.descriptor_address(index)) as i64;
             writer.write(&KernelDescriptor { entry_offset, ..kernel.descriptor }.to_bytes(image.target));
         }
-        writer.pad_until(self.data);
-        writer.write(image.data);
+        writer.pad_until(self.constants);
+        writer.write(&image.data.block(Area::Constants).bytes);
         writer.pad_until(self.text.offset);
         writer.write(image.text);
         writer.write_align_dynamic();
+        if let Some(Section { extent, .. }) = self.relocations {
+            let entries: [_; RELOCATION_ENTRIES] =
+                [(elf::DT_RELA, extent.offset), (elf::DT_RELASZ, extent.size), (elf::DT_RELAENT, RELOCATION_SIZE)];
+            entries.into_iter().for_each(|(tag, value)| writer.write_dynamic(tag, value as u64));
+        }
         let entries: [_; DYNAMIC_ENTRIES] = [
             (elf::DT_SYMTAB, self.dynsym as u64),
             (elf::DT_SYMENT, SYMBOL_SIZE),
@@ -318,6 +401,11 @@ impl Layout {
             (elf::DT_NULL, 0),
         ];
         entries.into_iter().for_each(|(tag, value)| writer.write_dynamic(tag, value));
+        if let Some(section) = self.variables {
+            writer.pad_until(section.extent.offset);
+            writer.write(&image.data.block(Area::Variables).bytes);
+        }
+        self.debug.iter().for_each(|(_, _, bytes)| writer.write(bytes));
     }
 
     fn write_section_headers(&self, writer: &mut Writer) {
@@ -327,9 +415,29 @@ impl Layout {
         writer.write_dynsym_section_header(self.dynsym as u64, 1);
         writer.write_hash_section_header(self.hash as u64);
         writer.write_dynstr_section_header(self.dynstr as u64);
+        if let Some(Section { name, extent, .. }) = self.relocations {
+            let (sh_link, sh_entsize) = (self.dynsym_section.0, RELOCATION_SIZE as u64);
+            writer.write_section_header(&SectionHeader {
+                sh_link,
+                sh_entsize,
+                ..extent.section_header(name, elf::SHT_RELA, 0)
+            });
+        }
         writer.write_section_header(&self.rodata.section_header(rodata, elf::SHT_PROGBITS, 0));
         writer.write_section_header(&self.text.section_header(text, elf::SHT_PROGBITS, elf::SHF_EXECINSTR));
         writer.write_dynamic_section_header(self.dynamic.address);
+        for (section, kind) in [(self.variables, elf::SHT_PROGBITS), (self.zeros, elf::SHT_NOBITS)] {
+            if let Some(Section { name, extent, .. }) = section {
+                writer.write_section_header(&extent.section_header(name, kind, elf::SHF_WRITE));
+            }
+        }
+        for &(name, offset, ref bytes) in &self.debug {
+            let unloaded = Extent { offset, address: 0, size: bytes.len(), align: 1 };
+            writer.write_section_header(&SectionHeader {
+                sh_flags: 0,
+                ..unloaded.section_header(name, elf::SHT_PROGBITS, 0)
+            });
+        }
         writer.write_symtab_section_header(1);
         writer.write_strtab_section_header();
         writer.write_shstrtab_section_header();

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::Line;
-use crate::{AluWait, Delay, Dependency, Flags, Format, Op, Wait};
+use crate::{AluWait, Delay, Dependency, Flags, Format, Op, Target, Wait};
 
 impl Line<'_, '_> {
     pub(super) fn immediate(&mut self) -> fmt::Result {
@@ -17,7 +17,7 @@ impl Line<'_, '_> {
             Op::s_waitcnt if wait != Wait::default() && wait.pack(target) == imm => {
                 self.counts(&[("vmcnt", wait.load), ("expcnt", wait.exp), ("lgkmcnt", wait.ds)])
             }
-            Op::s_waitcnt_depctr if alu != AluWait::default() && alu.pack() & !self.unused_alu_bits() == imm => self
+            Op::s_waitcnt_depctr if alu != AluWait::default() && alu.pack() & !unused_alu_bits(target) == imm => self
                 .counts(&[
                     ("depctr_va_vdst", alu.va_vdst),
                     ("depctr_va_sdst", alu.va_sdst),
@@ -36,11 +36,6 @@ impl Line<'_, '_> {
         }
     }
 
-    /// The bits of `s_waitcnt_depctr` that the assembler leaves clear.
-    fn unused_alu_bits(&self) -> u16 {
-        if self.target.revision() == crate::Revision::Gfx1010 { crate::wait::HOLD_COUNT } else { 0 }
-    }
-
     fn counts(&mut self, counts: &[(&str, Option<u8>)]) -> fmt::Result {
         counts.iter().try_for_each(|(name, count)| count.map_or(Ok(()), |count| write!(self.out, " {name}({count})")))
     }
@@ -51,6 +46,11 @@ impl Line<'_, '_> {
         self.modifier(delay.skip > 1, format_args!("| instskip(SKIP_{})", delay.skip.saturating_sub(1)))?;
         self.modifier(delay.second != Dependency::None, format_args!("| instid1({})", dependency(delay.second)))
     }
+}
+
+/// The bits of `s_waitcnt_depctr` that the assembler leaves clear.
+pub(crate) fn unused_alu_bits(target: Target) -> u16 {
+    if target.revision() == crate::Revision::Gfx1010 { crate::wait::HOLD_COUNT } else { 0 }
 }
 
 fn dependency(dependency: Dependency) -> impl Display {

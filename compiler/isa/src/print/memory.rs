@@ -5,7 +5,20 @@ use std::fmt;
 use super::Line;
 use crate::encoding::{TO_LDS, expected_comes_first, is_gws};
 use crate::slot::{ADDRESS, BASE, DATA, DATA2, OFFSET, SAMPLER};
-use crate::{CacheScope, Form, Format, Generation, Kind, Operand, Type};
+use crate::{CacheScope, Form, Format, Generation, Kind, OpInfo, Operand, Type};
+
+pub(crate) const DIMS: [&str; 6] = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY"];
+pub(crate) const SCOPES: [&str; 4] = ["CU", "SE", "DEV", "SYS"];
+
+/// What the names of an instruction's temporal hints start with, and how each goes on. A reserved one has no name.
+pub(crate) fn hint_names(info: &OpInfo, scope: CacheScope) -> (&'static str, [&'static str; 8]) {
+    let third = |name| if scope == CacheScope::System { "BYPASS" } else { name };
+    match (info.loads(), info.stores()) {
+        (true, true) => ("TH_ATOMIC_", ["RT", "RETURN", "NT", "NT_RETURN", "CASCADE_RT", "", "CASCADE_NT", ""]),
+        (false, true) => ("TH_STORE_", ["RT", "NT", "HT", third("WB"), "NT_RT", "RT_NT", "NT_HT", "NT_WB"]),
+        _ => ("TH_LOAD_", ["RT", "NT", "HT", third("LU"), "NT_RT", "RT_NT", "NT_HT", ""]),
+    }
+}
 
 impl Line<'_, '_> {
     pub(super) fn memory(&mut self) -> fmt::Result {
@@ -97,7 +110,7 @@ impl Line<'_, '_> {
             self.operand(inst.srcs[SAMPLER])?;
         }
         self.modifier(true, format_args!("dmask:{:#x}", mods.dmask))?;
-        let dim = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY"][mods.dim as usize];
+        let dim = DIMS[mods.dim as usize];
         self.modifier(generation >= Generation::Gfx10, format_args!("dim:SQ_RSRC_IMG_{dim}"))?;
         self.modifier(mods.unorm && (samples || self.target.has_image_unorm()), "unorm")
     }
@@ -118,17 +131,9 @@ impl Line<'_, '_> {
 
     fn hint_and_scope(&mut self) -> fmt::Result {
         let (info, cache) = (self.inst.op.info(), self.inst.mods.cache);
-        let third = |name| if cache.scope == CacheScope::System { "BYPASS" } else { name };
-        let (kind, names) = match (info.loads(), info.stores()) {
-            (true, true) => ("ATOMIC", ["RT", "RETURN", "NT", "NT_RETURN", "CASCADE_RT", "5", "CASCADE_NT", "7"]),
-            (false, true) => ("STORE", ["RT", "NT", "HT", third("WB"), "NT_RT", "RT_NT", "NT_HT", "NT_WB"]),
-            _ => ("LOAD", ["RT", "NT", "HT", third("LU"), "NT_RT", "RT_NT", "NT_HT", "7"]),
-        };
+        let (prefix, names) = hint_names(info, cache.scope);
         let hint = cache.th | u8::from(self.returns());
-        self.modifier(hint != 0, format_args!("th:TH_{kind}_{}", names[usize::from(hint & 7)]))?;
-        self.modifier(
-            cache.scope != CacheScope::Cu,
-            format_args!("scope:SCOPE_{}", ["CU", "SE", "DEV", "SYS"][cache.scope as usize]),
-        )
+        self.modifier(hint != 0, format_args!("th:{prefix}{}", names[usize::from(hint & 7)]))?;
+        self.modifier(cache.scope != CacheScope::Cu, format_args!("scope:SCOPE_{}", SCOPES[cache.scope as usize]))
     }
 }

@@ -12,6 +12,10 @@ use std::fmt::{self, Display, Formatter};
 use crate::encoding::always_literal;
 use crate::{Flags, InlineFloat, Inst, Kind, Number, Op, Operand, Target, Type, Unit, WaveSize};
 
+pub(crate) use control::unused_alu_bits;
+pub(crate) use memory::{DIMS, SCOPES, hint_names};
+pub(crate) use vector::{SELS, UNUSED};
+
 /// An instruction in a target's assembly syntax.
 #[derive(Clone, Copy, Debug)]
 pub struct Assembly<'a> {
@@ -94,7 +98,7 @@ impl Line<'_, '_> {
 }
 
 /// The type by which the assembler reads a source's constants.
-fn spelt_type(inst: &Inst, index: usize) -> Type {
+pub(crate) fn spelt_type(inst: &Inst, index: usize) -> Type {
     let info = inst.op.info();
     match info.kind {
         Kind::Matrix(matrix) => matrix.constant_type(),

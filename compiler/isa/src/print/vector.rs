@@ -6,6 +6,9 @@ use super::{Line, source};
 use crate::op::Short;
 use crate::{Broadcast, Conversion, DppControl, Flags, Form, Format, Generation, Kind, Mods, Omod, Operand, Type};
 
+pub(crate) const SELS: [&str; 7] = ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
+pub(crate) const UNUSED: [&str; 3] = ["PAD", "SEXT", "PRESERVE"];
+
 /// `name:[a,b,...]`, with `width` bits of `bits` in each of `count` elements.
 fn list(name: &str, bits: u32, width: usize, count: usize) -> impl Display {
     fmt::from_fn(move |f| {
@@ -144,9 +147,8 @@ impl Line<'_, '_> {
     }
 
     fn sdwa(&mut self) -> fmt::Result {
-        const SELS: [&str; 7] = ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
         let (mods, short) = (self.inst.mods, self.inst.op.short(self.target));
-        let unused = ["PAD", "SEXT", "PRESERVE"][mods.dst_unused as usize];
+        let unused = UNUSED[mods.dst_unused as usize];
         self.modifier(
             short != Some(Short::Vopc) && !matches!(self.inst.op.info().kind, Kind::Convert(_)),
             format_args!("dst_sel:{} dst_unused:UNUSED_{unused}", SELS[mods.dst_sel as usize]),

@@ -92,15 +92,7 @@ fn run(target: Target, wave: WaveSize, text: &[u8]) -> Result<Vec<(usize, String
         ..KernelMetadata::default()
     };
     let kernels = &[KernelImage { metadata, descriptor, code: 0..text.len() }];
-    let file = code_object::write(&Image {
-        target,
-        text,
-        kernels,
-        data: &[],
-        data_align: 1,
-        data_references: &[],
-        data_symbols: &[],
-    });
+    let file = code_object::write(&Image::of_code(target, text, kernels));
     let mut memory = Memory::new();
     let buffer = memory.upload(&(0..1024).map(|byte| byte as u8).collect::<Vec<_>>()).unwrap().to_le_bytes();
     let module = Module::load(&mut memory, &file).unwrap();

@@ -1,10 +1,11 @@
-//! Holds the instruction table, the encoder, the decoder and the printer against LLVM's assembler.
+//! Holds the instruction table, the encoder, the decoder, the printer and the parser against LLVM's assembler.
 //!
 //! `AMDC_ENCODING_ROUNDS` sets how many random variants of each row and form are tried.
 
 mod assembler;
 mod immediates;
 mod samples;
+mod spellings;
 mod targets;
 
 use amdc_filetests::tools;
@@ -33,7 +34,8 @@ fn bytes(inst: &Inst, second: Option<&Inst>, target: Target, wave: WaveSize) -> 
     .map(|()| out)
 }
 
-/// What is wrong with any of the instructions: each must assemble to our bytes, and decode from them.
+/// What is wrong with any of the instructions: each must assemble to our bytes, decode from them, and be read
+/// back from its text.
 fn faults(cases: &[(Inst, Option<Inst>)], target: Target, wave: WaveSize) -> Vec<String> {
     let text = |(inst, dual): &(Inst, Option<Inst>)| match dual {
         Some(second) => inst.display(target).with_dual(second).to_string(),
@@ -41,12 +43,18 @@ fn faults(cases: &[(Inst, Option<Inst>)], target: Target, wave: WaveSize) -> Vec
     };
     let lines: Vec<_> = cases.iter().map(text).collect();
     let decoder = Decoder::new(target, wave);
-    let fault = |&(inst, dual): &(Inst, Option<Inst>), theirs: Result<Vec<u8>, String>| {
+    let fault = |&(inst, dual): &(Inst, Option<Inst>), line: &str, theirs: Result<Vec<u8>, String>| {
         let ours = match bytes(&inst, dual.as_ref(), target, wave) {
             Ok(ours) => ours,
             Err(error) => return Some(format!("we refuse it: {}", error.problem)),
         };
+        let read = parse(line, target, wave).map(|parsed| parsed.statements);
+        let statement = dual.map_or(Statement::Inst(inst), |second| Statement::Dual(inst, second));
+        // The first of these have banks that the encoding allows, but that are not safe.
+        let is_read_back = dual.is_some_and(|second| !can_dual(&inst, &second, target))
+            || matches!(read.as_deref(), Ok([(_, only)]) if *only == statement);
         match (theirs, decoder.decode(&ours)) {
+            _ if !is_read_back => Some(format!("is read as: {read:?}")),
             (Err(error), _) => Some(format!("{TOOL} refuses it: {error}")),
             (Ok(theirs), _) if theirs != ours => Some(format!("other bytes: {ours:02x?} against {theirs:02x?}")),
             (_, decoded) if decoded != Ok(Decoded { inst, dual, size: ours.len() }) => {
@@ -56,7 +64,9 @@ fn faults(cases: &[(Inst, Option<Inst>)], target: Target, wave: WaveSize) -> Vec
         }
     };
     let results = cases.iter().zip(&lines).zip(assemble(&lines, target, wave));
-    results.filter_map(|((case, line), theirs)| Some(format!("{target} `{line}`: {}", fault(case, theirs)?))).collect()
+    results
+        .filter_map(|((case, line), theirs)| Some(format!("{target} `{line}`: {}", fault(case, line, theirs)?)))
+        .collect()
 }
 
 fn assert_none(faults: &[String]) {

@@ -50,15 +50,7 @@ pub fn file(target: Target, body: &[Inst], adjust: impl FnOnce(&mut KernelDescri
     };
     adjust(&mut descriptor, &mut metadata);
     let kernels = &[KernelImage { metadata, descriptor, code: 0..text.len() }];
-    code_object::write(&Image {
-        target,
-        text: &text,
-        kernels,
-        data: &[],
-        data_align: 1,
-        data_references: &[],
-        data_symbols: &[],
-    })
+    code_object::write(&Image::of_code(target, &text, kernels))
 }
 
 pub fn load(memory: &mut Memory, target: Target, body: &[Inst]) -> Module {

@@ -7,7 +7,7 @@ use cranelift_entity::{EntityRef, EntitySet};
 use super::internal_error;
 use super::scan::Entry;
 use crate::abi::{self, HiddenSet, Inputs, Mode, Needs};
-use crate::machine::mir::{Bank, Block, Input, InstRef, Kernel, Kind, Operand, Terminator, Test};
+use crate::machine::mir::{Assembly, Bank, Block, Input, InstRef, Kernel, Kind, Operand, Terminator, Test};
 use crate::machine::physical::{self, Code, Writer};
 
 fn needs(kernel: &Kernel) -> Needs {
@@ -130,6 +130,9 @@ fn landings(kernel: &Kernel) -> Vec<Block> {
 #[inline]
 fn lower_inst(kernel: &Kernel, inst: InstRef, mode: &Mode, out: &mut Writer) -> Result<()> {
     out.pos = inst.pos;
+    if let Kind::Assembly { index, .. } = inst.kind {
+        return assembly(kernel, inst, &kernel.assemblies[index as usize], mode, out);
+    }
     let mut is_physical = true;
     let mut physical = |operand| match operand {
         Operand::Fixed(fixed) => fixed,
@@ -169,13 +172,39 @@ fn lower_inst(kernel: &Kernel, inst: InstRef, mode: &Mode, out: &mut Writer) -> 
         (Kind::AsyncMark, _) => out.async_mark(),
         (Kind::Wait(asked), _) => wait(asked, mode.target, out),
         (Kind::Barrier, _) => out.barrier(),
-        (Kind::DataAddress(offset), isa::Operand::Sgpr(sgpr, _)) => out.data_address(sgpr, offset),
+        (Kind::DataAddress(place), isa::Operand::Sgpr(sgpr, _)) => out.data_address(sgpr, place),
+        (Kind::SendMessage(message), _) => out.send_message(message, srcs[0]),
         (Kind::Trap, _) => out.trap(srcs[0]),
         (Kind::GwsInit, _) => out.gws_init(srcs[0]),
-        (Kind::DataAddress(_) | Kind::Spill | Kind::Reload | Kind::Undefined(_), _) => {
+        (Kind::DataAddress(_) | Kind::Assembly { .. } | Kind::Spill | Kind::Reload | Kind::Undefined(_), _) => {
             return Err(unallocated(kernel, inst));
         }
     }
+    Ok(())
+}
+
+#[inline(never)]
+fn assembly(kernel: &Kernel, inst: InstRef, assembly: &Assembly, mode: &Mode, out: &mut Writer) -> Result<()> {
+    let physical = |operands: &[Operand]| -> Result<Vec<isa::Operand>> {
+        let fixed = |operand: &Operand| if let Operand::Fixed(fixed) = *operand { Some(fixed) } else { None };
+        operands.iter().map(fixed).collect::<Option<_>>().ok_or_else(|| unallocated(kernel, inst))
+    };
+    let (defs, srcs) = (physical(inst.defs)?, physical(inst.srcs)?);
+    let parsed = assembly.read(&defs, &srcs, mode, inst.pos)?;
+    if !parsed.registers.is_empty() {
+        let reserved = entry(kernel, mode, Bank::Scalar).reserved;
+        let is_reserved = |register| matches!(register, isa::Operand::Sgpr(first, _) if u16::from(first) < reserved);
+        if let Some(&(offset, _)) = parsed.registers.iter().find(|&&(_, register)| is_reserved(register)) {
+            let message = format!("s0 to s{} are set aside, as this kernel uses scratch", reserved - 1);
+            return Err(assembly.error(offset, message, inst.pos));
+        }
+    }
+    let copy = |to: isa::Operand, from| {
+        isa::Inst::new(if to.dwords() == 2 { Op::s_mov_b64 } else { Op::s_mov_b32 }, &[to], &[from])
+    };
+    let before = assembly.moved_in.iter().map(|&(special, slot)| copy(special, srcs[usize::from(slot)]));
+    let after = assembly.moved_out.iter().map(|&(special, slot)| copy(defs[usize::from(slot)], special));
+    out.assembly(before, &parsed, |offset| assembly.position(offset, inst.pos), after);
     Ok(())
 }
 

@@ -104,6 +104,11 @@ impl Allocator {
             limit = spill::run(kernel, file, limit, (&self.problem, &mut self.liveness), &mut homes)?;
             pressure = self.analyse(kernel, mode, file, true);
         }
+        if let (end, pos) = kernel.named_registers[bank as usize]
+            && end > limit
+        {
+            return Err(too_few_registers(kernel, file, pos, limit));
+        }
         if pressure.demand > limit.into() {
             return Err(internal_error(kernel, format_args!("{} {} are live", pressure.demand, file.name())));
         }

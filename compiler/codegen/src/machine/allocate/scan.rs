@@ -252,6 +252,11 @@ impl Scan<'_> {
     }
 
     fn masks(&mut self, inst: InstRef) {
+        if let Kind::Assembly { .. } = inst.kind {
+            // It may use VCC without saying so.
+            let (step, operand, wish) = (self.step, Operand::None, VccWish::Required);
+            return self.problem.masks.extend([false, true].map(|is_def| MaskOperand { step, operand, is_def, wish }));
+        }
         let (read, written) = inst.mask_slots();
         let Some(op) = inst.op().filter(|_| read.is_some() || written.is_some()) else { return };
         let wish = match () {

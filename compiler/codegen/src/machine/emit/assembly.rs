@@ -5,8 +5,12 @@
 use std::fmt::Write;
 
 use amdc_isa::Target;
-use amdc_isa::code_object::{self, DataReference, DataSymbol, KernelDescriptor, KernelImage};
+use amdc_isa::code_object::{
+    self, Area, Data, DataReference, DataSymbol, KernelDescriptor, KernelImage, StoredAddress,
+};
+use rustc_hash::FxHashMap;
 
+use super::lines::Tracker;
 use super::{Tail, filler};
 use crate::abi::Registers;
 use crate::machine::physical::{Kernel, Role};
@@ -18,63 +22,118 @@ macro_rules! put {
     }};
 }
 
-/// Appends a kernel's code and descriptor. `references` are those of its `Role::Data`s.
-pub fn kernel(out: &mut String, number: usize, kernel: &Kernel, image: &KernelImage, references: &[DataReference]) {
-    let Kernel { mode, code, registers, .. } = kernel;
-    let (target, name) = (mode.target, symbol(&image.metadata.name));
-    put!(out, "\n\t; llvm-mc needs -mattr={}", target.assembler_features(mode.wave));
-    put!(out, "\t.text\n\t.protected {name}\n\t.globl {name}\n\t.p2align 8\n\t.type {name},@function\n{name}:");
-    let mut references = references.iter();
-    code.spell(target, |inst, role| match role {
-        Role::Label(label) => put!(out, ".L{number}_{label}:"),
-        Role::Dual(pair) => put!(out, "\t{}", inst.display(target).with_dual(code.second_half(pair))),
-        Role::Branch(label) => put!(out, "\t{}", inst.display(target).with_label(&format!(".L{number}_{label}"))),
-        Role::Data { .. } => {
-            let &DataReference { literal, from, to, high } = references.next().expect("each was encoded");
-            // The relocation measures from the literal itself.
-            let distance = format!(".Ldata@rel32@{}+{}", if high { "hi" } else { "lo" }, to + literal - from);
-            put!(out, "\t{}", inst.display(target).with_label(&distance));
-        }
-        _ => put!(out, "\t{}", inst.display(target)),
-    });
-    put!(out, ".L{number}_end:\n\t.size {name}, .L{number}_end-{name}\n");
-    put!(out, "\t.section .rodata,\"a\",@progbits\n\t.p2align 6\n\t.amdhsa_kernel {name}");
-    for (_, directive, value) in directives(target, &image.descriptor, *registers).into_iter().filter(|row| row.0) {
-        put!(out, "\t\t.amdhsa_{directive} {value}");
-    }
-    put!(out, "\t.end_amdhsa_kernel");
+/// The text of the kernels so far.
+#[derive(Debug, Default)]
+pub struct Listing {
+    out: String,
+    /// The source files that it has named, with their numbers.
+    files: FxHashMap<u32, usize>,
 }
 
-/// The whole file around the kernels' text.
-pub fn module(
-    listing: String,
-    target: Target,
-    kernels: &[KernelImage],
-    tail: Option<Tail>,
-    data: &[u8],
-    data_align: usize,
-    data_symbols: &[DataSymbol],
-) -> String {
-    let mut out =
-        format!("\t.amdgcn_target \"{}--{target}\"\n\t.amdhsa_code_object_version 5\n{listing}", Target::TRIPLE);
-    if let Some(Tail { op, align, dwords }) = tail {
-        let filler = filler(op, target);
-        put!(out, "\n\t.text\n\t.p2alignl {}, {filler:#x}\n\t.fill {dwords}, 4, {filler:#x}", align.ilog2());
+impl Listing {
+    /// Appends a kernel's code and descriptor. `references` are those of its `Role::Data`s.
+    pub fn kernel(
+        &mut self,
+        number: usize,
+        kernel: &Kernel,
+        image: &KernelImage,
+        references: &[DataReference],
+        mut tracker: Option<Tracker>,
+    ) {
+        let Listing { out, files } = self;
+        let Kernel { mode, code, registers, .. } = kernel;
+        let (target, name) = (mode.target, symbol(&image.metadata.name));
+        put!(out, "\n\t; llvm-mc needs -mattr={}", target.assembler_features(mode.wave));
+        put!(out, "\t.text\n\t.protected {name}\n\t.globl {name}\n\t.p2align 8\n\t.type {name},@function\n{name}:");
+        let mut references = references.iter();
+        code.spell_with_positions(target, |inst, role, pos| {
+            if let Some(tracker) = tracker.as_mut().filter(|_| !matches!(role, Role::Label(_))) {
+                tracker.show(pos, files, out);
+            }
+            match role {
+                Role::Label(label) => put!(out, ".L{number}_{label}:"),
+                Role::Dual(pair) => put!(out, "\t{}", inst.display(target).with_dual(code.second_half(pair))),
+                Role::Branch(label) => {
+                    put!(out, "\t{}", inst.display(target).with_label(&format!(".L{number}_{label}")))
+                }
+                Role::Data { .. } => {
+                    let &DataReference { literal, from, to, high } = references.next().expect("each was encoded");
+                    // The relocation measures from the literal itself.
+                    let (label, half) = (label(to.area()), if high { "hi" } else { "lo" });
+                    let distance = format!("{label}@rel32@{half}+{}", to.offset() as usize + literal - from);
+                    put!(out, "\t{}", inst.display(target).with_label(&distance));
+                }
+                _ => put!(out, "\t{}", inst.display(target)),
+            }
+        });
+        put!(out, ".L{number}_end:\n\t.size {name}, .L{number}_end-{name}\n");
+        put!(out, "\t.section .rodata,\"a\",@progbits\n\t.p2align 6\n\t.amdhsa_kernel {name}");
+        for (_, directive, value) in directives(target, &image.descriptor, *registers).into_iter().filter(|row| row.0) {
+            put!(out, "\t\t.amdhsa_{directive} {value}");
+        }
+        put!(out, "\t.end_amdhsa_kernel");
     }
-    if !data.is_empty() || !data_symbols.is_empty() || listing.contains(".Ldata") {
-        put!(out, "\n\t.section .rodata,\"a\",@progbits\n\t.p2align {}\n.Ldata:", data_align.ilog2());
-        for row in data.chunks(16) {
+
+    /// The whole file around the kernels' text.
+    pub fn module(self, target: Target, kernels: &[KernelImage], tail: Option<Tail>, data: &Data) -> String {
+        let mut out =
+            format!("\t.amdgcn_target \"{}--{target}\"\n\t.amdhsa_code_object_version 5\n{}", Target::TRIPLE, self.out);
+        if let Some(Tail { op, align, dwords }) = tail {
+            let filler = filler(op, target);
+            put!(out, "\n\t.text\n\t.p2alignl {}, {filler:#x}\n\t.fill {dwords}, 4, {filler:#x}", align.ilog2());
+        }
+        Area::ALL.into_iter().filter(|&area| data.block(area).size > 0).for_each(|area| section(&mut out, data, area));
+        for DataSymbol { name, place, size } in &data.symbols {
+            let name = symbol(name);
+            put!(out, "\t.protected {name}\n\t.globl {name}\n\t.type {name},@object");
+            put!(out, "\t.set {name}, {}+{}\n\t.size {name}, {size}", label(place.area()), place.offset());
+        }
+        let metadata: Vec<_> = kernels.iter().map(|kernel| &kernel.metadata).collect();
+        let yaml = code_object::metadata_yaml(target, &metadata, &data.printf);
+        put!(out, "\n\t.amdgpu_metadata\n{yaml}\t.end_amdgpu_metadata");
+        out
+    }
+}
+
+/// The label at the start of an area.
+fn label(area: Area) -> &'static str {
+    match area {
+        Area::Constants => ".Ldata",
+        Area::Variables => ".Lvariables",
+        Area::Zeros => ".Lzeros",
+    }
+}
+
+fn section(out: &mut String, data: &Data, area: Area) {
+    let (name, addresses) = match area {
+        Area::Constants => (".rodata,\"a\",@progbits", &[][..]),
+        Area::Variables => (".data,\"aw\",@progbits", &data.addresses[..]),
+        Area::Zeros => (".bss,\"aw\",@nobits", &[][..]),
+    };
+    let (block, mut done) = (data.block(area), 0);
+    put!(out, "\n\t.section {name}\n\t.p2align {}\n{}:", block.align.ilog2(), label(area));
+    for &StoredAddress { offset, to, addend } in addresses {
+        bytes(out, &block.bytes[done..offset]);
+        put!(out, "\t.quad {}{:+}", label(to.area()), addend.wrapping_add(to.offset().into()));
+        done = offset + size_of::<u64>();
+    }
+    bytes(out, &block.bytes[done..]);
+    if block.size > block.bytes.len() {
+        put!(out, "\t.zero {}", block.size - block.bytes.len());
+    }
+}
+
+fn bytes(out: &mut String, mut bytes: &[u8]) {
+    const ROW: usize = 16;
+    while !bytes.is_empty() {
+        let zeros = bytes.iter().take_while(|&&byte| byte == 0).count();
+        let row = bytes.split_off(..if zeros > ROW { zeros } else { ROW.min(bytes.len()) }).unwrap_or_default();
+        if zeros > ROW {
+            put!(out, "\t.zero {zeros}");
+        } else {
             put!(out, "\t.byte {}", row.iter().map(|byte| format!("{byte:#04x}")).collect::<Vec<_>>().join(", "));
         }
     }
-    for DataSymbol { name, bytes } in data_symbols {
-        let name = symbol(name);
-        put!(out, "\t.protected {name}\n\t.globl {name}\n\t.type {name},@object");
-        put!(out, "\t.set {name}, .Ldata+{}\n\t.size {name}, {}", bytes.start, bytes.len());
-    }
-    let metadata: Vec<_> = kernels.iter().map(|kernel| &kernel.metadata).collect();
-    put!(out, "\n\t.amdgpu_metadata\n{}\t.end_amdgpu_metadata", code_object::metadata_yaml(target, &metadata));
-    out
 }
 
 /// A name as the assembler reads it.

@@ -1,13 +1,18 @@
-//! Gathers finished kernels and constant data into a code object, or into text that LLVM's assembler turns into the same
+//! Gathers finished kernels and data into a code object, or into text that LLVM's assembler turns into the same
 //! instructions. Either way every instruction is encoded, so that the text never shows what the bytes could not hold.
 
 mod assembly;
+mod lines;
 
-use amdc_ir::Function;
-use amdc_isa::code_object::{self, CODE_ALIGN, DataReference, DataSymbol, Image, KernelImage};
+use std::sync::Arc;
+
+use amdc_ir::{Function, Lines, Pos};
+use amdc_isa::code_object::{self, CODE_ALIGN, Data, DataReference, Image, KernelImage, LineRow, LineTable};
 use amdc_isa::{EncodeError, Generation, Inst, Op, Target, encode, encode_dual};
 use rustc_hash::FxHashSet;
 
+use self::assembly::Listing;
+use self::lines::Tracker;
 use crate::abi;
 use crate::machine::physical::{Kernel, Role};
 
@@ -21,7 +26,7 @@ pub enum Output {
     Assembly,
 }
 
-/// Why a kernel or a constant cannot go into a code object.
+/// Why a kernel, a constant or a variable cannot go into a code object.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum EmitError {
@@ -38,7 +43,9 @@ pub enum EmitError {
         target: Target,
     },
     /// Its name cannot be a symbol.
-    #[error("the name of a kernel or of a host-filled constant may not be empty, start with `.L` or hold a zero byte")]
+    #[error(
+        "the name of a kernel, or of data that the host finds, may not be empty, start with `.L` or hold a zero byte"
+    )]
     BadName,
     /// Its name, or its descriptor's, is taken.
     #[error("the symbol {0:?} would be defined twice; a kernel takes its name, and its name with `.kd`")]
@@ -55,24 +62,31 @@ pub struct ModuleWriter {
     text: Vec<u8>,
     kernels: Vec<KernelImage>,
     data_references: Vec<DataReference>,
-    data_symbols: Vec<DataSymbol>,
     symbols: FxHashSet<String>,
-    listing: Option<String>,
+    listing: Option<Listing>,
+    lines: Option<Arc<Lines>>,
+    rows: Vec<LineRow>,
 }
 
 impl ModuleWriter {
     /// An empty module.
     pub fn new(target: Target, output: Output) -> Self {
-        let listing = (output == Output::Assembly).then(String::new);
+        let listing = (output == Output::Assembly).then(Listing::default);
         ModuleWriter {
             target,
             text: Vec::new(),
             kernels: Vec::new(),
             data_references: Vec::new(),
-            data_symbols: Vec::new(),
             symbols: FxHashSet::default(),
             listing,
+            lines: None,
+            rows: Vec::new(),
         }
+    }
+
+    /// The same, but it says where the instructions come from if there are `lines`.
+    pub fn with_lines(self, lines: Option<Arc<Lines>>) -> Self {
+        ModuleWriter { lines, ..self }
     }
 
     /// Adds the finished kernel that was compiled from `function`. After an error the writer must be dropped.
@@ -82,7 +96,7 @@ impl ModuleWriter {
         check_limits(kernel)?;
         self.pad(Op::s_nop, CODE_ALIGN, 0);
         let (start, first_reference) = (self.text.len(), self.data_references.len());
-        self.encode(kernel)?;
+        self.encode(kernel, function.pos)?;
         let code = start..self.text.len();
         let &Kernel { ref mode, ref needs, lds_bytes, scratch_bytes, sgpr_spills, vgpr_spills, .. } = kernel;
         let footprint = abi::Footprint { lds_bytes, scratch_bytes, sgpr_spills, vgpr_spills };
@@ -94,40 +108,45 @@ impl ModuleWriter {
         };
         if let Some(listing) = &mut self.listing {
             let references = &self.data_references[first_reference..];
-            assembly::kernel(listing, self.kernels.len(), kernel, &image, references);
+            let tracker = self.lines.as_deref().map(|lines| Tracker::new(lines, function.pos));
+            listing.kernel(self.kernels.len(), kernel, &image, references, tracker);
         }
         self.kernels.push(image);
         Ok(())
     }
 
-    /// Names `size` bytes at `offset` in the constant data, so that the host can find and fill them.
-    pub fn export(&mut self, name: &str, offset: u32, size: u32) -> Result<(), EmitError> {
-        self.claim(name.into())?;
-        self.data_symbols
-            .push(DataSymbol { name: name.into(), bytes: offset as usize..offset as usize + size as usize });
-        Ok(())
+    /// Takes the name of a part of the data, by which the host finds it.
+    pub fn export(&mut self, name: &str) -> Result<(), EmitError> {
+        self.claim(name.into())
     }
 
-    /// The code object or the assembly text, with the module's constant data, whose alignment is a power of two.
-    pub fn finish(self, data: &[u8], data_align: u32) -> Vec<u8> {
-        self.finish_with_kernels(data, data_align).0
+    /// The code object or the assembly text, with the module's data, whose symbols have been exported.
+    pub fn finish(self, data: &Data) -> Vec<u8> {
+        self.finish_with_kernels(data).0
     }
 
     /// [`ModuleWriter::finish`], and what the file says about each kernel.
-    pub fn finish_with_kernels(mut self, data: &[u8], data_align: u32) -> (Vec<u8>, Vec<KernelImage>) {
-        let data_align = data_align.max(1) as usize;
+    pub fn finish_with_kernels(mut self, data: &Data) -> (Vec<u8>, Vec<KernelImage>) {
         let tail = Tail::of(self.target);
         if let Some(listing) = self.listing {
-            let text =
-                assembly::module(listing, self.target, &self.kernels, tail, data, data_align, &self.data_symbols);
-            return (text.into_bytes(), self.kernels);
+            return (listing.module(self.target, &self.kernels, tail, data).into_bytes(), self.kernels);
         }
         if let Some(Tail { op, align, dwords }) = tail {
             self.pad(op, align, dwords);
         }
-        let ModuleWriter { target, text, kernels, data_references, data_symbols, .. } = &self;
-        let image = Image { target: *target, text, kernels, data, data_align, data_references, data_symbols };
-        (code_object::write(&image), self.kernels)
+        let files = |lines: &Lines| lines.files().iter().map(|name| name.to_string()).collect();
+        let table = self
+            .lines
+            .filter(|_| !self.rows.is_empty())
+            .map(|lines| LineTable { files: files(&lines), rows: self.rows });
+        let ModuleWriter { target, text, kernels, data_references, .. } = self;
+        let image = Image {
+            data,
+            data_references: &data_references,
+            lines: table.as_ref(),
+            ..Image::of_code(target, &text, &kernels)
+        };
+        (code_object::write(&image), kernels)
     }
 
     fn claim(&mut self, name: String) -> Result<(), EmitError> {
@@ -148,13 +167,17 @@ impl ModuleWriter {
         self.text[start..].as_chunks_mut().0.fill(filler);
     }
 
-    fn encode(&mut self, kernel: &Kernel) -> Result<(), Box<EncodeError>> {
+    fn encode(&mut self, kernel: &Kernel, start: Pos) -> Result<(), Box<EncodeError>> {
         let (code, target, wave, text) = (&kernel.code, self.target, kernel.mode.wave, &mut self.text);
         text.reserve(8 * code.nodes.len());
         // Where each label is, and where each branch ends.
         let (mut labels, mut branches) = (vec![0; code.labels], Vec::new());
         let (mut pc, mut delay, mut failure) = (0, None, None);
-        code.spell(target, |inst, role| {
+        let mut tracker = self.lines.as_deref().map(|lines| Tracker::new(lines, start));
+        code.spell_with_positions(target, |inst, role, pos| {
+            if let Some(tracker) = tracker.as_mut().filter(|_| !matches!(role, Role::Label(_))) {
+                tracker.note(pos, text.len(), &mut self.rows);
+            }
             let encoded = match role {
                 Role::Label(label) => return labels[label as usize] = text.len(),
                 Role::Dual(pair) => encode_dual(inst, code.second_half(pair), target, text),
@@ -171,12 +194,9 @@ impl ModuleWriter {
             }
             match role {
                 Role::Branch(label) => branches.push((text.len(), label)),
-                Role::Data { offset, high } => self.data_references.push(DataReference {
-                    literal: text.len() - 4,
-                    from: pc,
-                    to: offset as usize,
-                    high,
-                }),
+                Role::Data { to, high } => {
+                    self.data_references.push(DataReference { literal: text.len() - 4, from: pc, to, high })
+                }
                 _ if inst.op == Op::s_getpc_b64 => pc = text.len(),
                 _ => {}
             }

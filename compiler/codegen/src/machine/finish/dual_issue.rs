@@ -48,6 +48,7 @@ impl Candidate {
     fn of(node: &Node, target: Target) -> Option<Candidate> {
         let inst = &node.inst;
         if node.unit != Unit::Valu
+            || node.is_verbatim
             || inst.form != Form::Native
             || !inst.op.has_form(Form::DualY, target)
             || !inst.mods.is_none()

@@ -117,5 +117,5 @@ fn is_flexible(node: &Node, register: Operand) -> bool {
     let info = node.info();
     let is_tied = info.has(Flags::TIED | Flags::WRITES_HALF) && node.inst.defs[0] == register;
     let may_imply_vcc = node.unit == Unit::Valu && (node.inst.form != Form::Vop3 || info.has(Flags::READS_VCC));
-    !is_tied && (!may_imply_vcc || matches!(register, Operand::Sgpr(..)))
+    !is_tied && !node.is_verbatim && (!may_imply_vcc || matches!(register, Operand::Sgpr(..)))
 }

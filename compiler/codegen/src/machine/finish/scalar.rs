@@ -93,7 +93,7 @@ fn discard_carry(mode: &Mode, node: &mut Node, live: u128) {
     }
     let may_shorten = node.writes.scalar & VCC != 0 && node.inst.op.has_short_form(mode.target);
     let worth_it = !may_shorten || mode.target.has_sgpr_read_hazard();
-    if node.info().defs[1] == Type::Mask && node.inst.form == Form::Vop3 && worth_it {
+    if node.info().defs[1] == Type::Mask && node.inst.form == Form::Vop3 && worth_it && !node.is_verbatim {
         node.inst.defs[1] = Operand::Null;
         node.writes.scalar = 0;
     }
@@ -105,7 +105,7 @@ fn narrowing_compare(mode: &Mode, nodes: &[Node], at: usize, live: u128) -> Opti
     if narrow.unit != Unit::Salu || narrow.writes.scalar & EXEC == 0 || narrow.writes.scalar & !EXEC & live != 0 {
         return None;
     }
-    let compare = &nodes[at.checked_sub(1)?].inst;
+    let compare = &nodes[..at].last().filter(|compare| !compare.is_verbatim && !narrow.is_verbatim)?.inst;
     let (info, mask) = (compare.op.info(), compare.defs[0]);
     let Kind::Compare(cond, number) = info.kind else { return None };
     let is_plain = info.unit() == Unit::Valu && matches!(compare.form, Form::Native | Form::Vop3);

@@ -6,7 +6,7 @@ use crate::abi::Mode;
 use crate::machine::physical::{Code, Node, Role};
 
 pub fn run(mode: &Mode, code: &mut Code) {
-    for Node { inst, unit, role, .. } in &mut code.nodes {
+    for Node { inst, unit, role, .. } in code.nodes.iter_mut().filter(|node| !node.is_verbatim) {
         match unit {
             Unit::Valu if inst.form == Form::Vop3 => shorten_vector(inst, mode.target),
             Unit::Salu if *role == Role::Plain => scalar(inst, mode.target).into_iter().for_each(|short| *inst = short),

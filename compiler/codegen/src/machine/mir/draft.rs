@@ -111,7 +111,6 @@ impl Kernel {
     }
 
     /// Adds an instruction with any number of operands, that is in no block yet.
-    #[cfg_attr(not(test), expect(dead_code, reason = "every selected instruction fits a draft"))]
     pub fn add_operands(&mut self, kind: Kind, defs: &[Operand], srcs: &[Operand], pos: Pos) -> InstId {
         let inst = self.pool_operands(kind, defs, srcs, pos);
         self.insts.push(inst)

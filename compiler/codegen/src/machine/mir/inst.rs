@@ -20,10 +20,19 @@ pub enum Kind {
     AsyncMark,
     /// No instruction. Only the kinds in this mask of LLVM's `sched.barrier` are moved across it.
     SchedulingBarrier(u16),
-    /// Puts the address of this byte of the module's constant data in an SGPR pair. Clobbers SCC.
-    DataAddress(u32),
+    /// Puts the address of this byte of the module's data in an SGPR pair. Clobbers SCC.
+    DataAddress(isa::code_object::Place),
+    /// Sends this message with an SGPR's value, which goes through M0.
+    SendMessage(u16),
     /// Sets global-wave-sync resource 0 to a VGPR. Clobbers M0 and SCC.
     GwsInit,
+    /// Inline assembly. Clobbers SCC and VCC.
+    Assembly {
+        /// Its place in [`Kernel::assemblies`](super::Kernel::assemblies).
+        index: u32,
+        /// It does more than compute its results.
+        has_effect: bool,
+    },
     /// Ends the launch. Its source is the address of the queue, on targets whose trap handler needs it.
     Trap,
     /// Within allocation: copies registers to slots.
@@ -111,7 +120,7 @@ impl Inst {
 
     #[inline]
     pub fn writes_scc(&self) -> bool {
-        self.has(Flags::WRITES_SCC) || matches!(self.kind, Kind::DataAddress(_) | Kind::GwsInit)
+        self.has(Flags::WRITES_SCC) || matches!(self.kind, Kind::DataAddress(_) | Kind::GwsInit | Kind::Assembly { .. })
     }
 
     /// Whether its encoding has no room to name a lane mask, so that those it reads and writes must be in VCC.
@@ -165,7 +174,9 @@ pub(super) fn changes_state(kind: Kind, defs: &[Operand], srcs: &[Operand]) -> b
         | Kind::AsyncMark
         | Kind::SchedulingBarrier(_)
         | Kind::GwsInit
+        | Kind::SendMessage(_)
         | Kind::Trap => true,
+        Kind::Assembly { has_effect, .. } => has_effect,
         Kind::DataAddress(_) | Kind::Spill | Kind::Reload | Kind::Undefined(_) => false,
     }
 }

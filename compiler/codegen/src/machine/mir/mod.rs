@@ -7,6 +7,7 @@
 //! - No edge is critical, and only a `Jump` has arguments.
 //! - A result in SCC is read directly after it is made: by the next instructions, or by the block's terminator.
 
+mod assembly;
 mod dead_code;
 mod draft;
 mod inst;
@@ -24,6 +25,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
 pub use crate::middle::shape::Block;
+pub use assembly::{Assembly, Binding};
 pub use dead_code::DeadCode;
 pub use draft::Draft;
 pub use inst::{Details, Inst, InstRef, Kind, Memory};
@@ -189,6 +191,10 @@ pub struct Kernel {
     pub accumulator_temps: u8,
     /// The VGPR of the first, once VGPRs are allocated.
     pub first_wave_temp: u16,
+    /// Its inline assembly.
+    pub assemblies: Vec<Assembly>,
+    /// For each bank: one more than the last register that assembly names, and where it does.
+    pub named_registers: [(u16, Pos); Bank::COUNT],
     /// Where the kernel was written.
     pub pos: Pos,
     /// Empty lists of instructions that earlier blocks have left.

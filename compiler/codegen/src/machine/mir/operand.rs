@@ -79,7 +79,6 @@ pub enum Constraint {
     /// A result that may share no register with a source.
     EarlyClobber,
     /// It must start at this register of its bank.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no selected instruction names a register"))]
     Fixed(u8),
     /// A result in physical registers that nothing reads. Values that outlive the instruction must be elsewhere.
     Clobber,

@@ -44,7 +44,11 @@ impl Kernel {
         if !words[0].is_empty() {
             words.push("=".into());
         }
-        words.push(if let Kind::Op(op) = inst.kind { op.to_string() } else { format!("{:?}", inst.kind) });
+        words.push(match inst.kind {
+            Kind::Op(op) => op.to_string(),
+            Kind::Assembly { index, .. } => format!("asm {:?}", self.assemblies[index as usize].source.template),
+            other => format!("{other:?}"),
+        });
         words.push(list(inst.srcs, &|slot| inst.src_constraint(slot)));
         if !matches!(inst.form, Form::Native | Form::Vop3) {
             words.push(format!("{:?}", inst.form));

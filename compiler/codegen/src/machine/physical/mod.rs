@@ -3,12 +3,14 @@
 //! Allocation's last step writes the nodes through a [`Writer`], `finish` changes them in place, and `emit` reads them.
 //! Every operand is a physical register or a constant.
 
+mod assembly;
 mod before;
 mod memory_model;
 mod node;
 mod registers;
 mod writer;
 
+use amdc_ir::Pos;
 use amdc_isa::{Inst, Target};
 use smallvec::SmallVec;
 
@@ -58,12 +60,18 @@ impl Code {
     /// A dual-issue pair is visited once, as its first half.
     #[inline]
     pub fn spell(&self, target: Target, mut visit: impl FnMut(&Inst, Role)) {
+        self.spell_with_positions(target, |inst, role, _| visit(inst, role));
+    }
+
+    /// [`Code::spell`], with the position of each.
+    #[inline]
+    pub fn spell_with_positions(&self, target: Target, mut visit: impl FnMut(&Inst, Role, Pos)) {
         for node in &self.nodes {
             if !node.before.is_nothing() {
-                node.before.spell(&node.inst, target, &mut |inst| visit(&inst, Role::Plain));
+                node.before.spell(&node.inst, target, &mut |inst| visit(&inst, Role::Plain, node.pos));
             }
             if node.is_inst() || node.label().is_some() {
-                visit(&node.inst, node.role);
+                visit(&node.inst, node.role, node.pos);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! One step of physical code: an instruction, the registers that it touches, and what must come before it.
 
 use amdc_ir::Pos;
+use amdc_isa::code_object::Place;
 use amdc_isa::{DstUnused, Flags, Form, Format, Inst, Kind, Op, OpInfo, Operand, Target, Unit, Wait};
 
 use super::before::Before;
@@ -22,10 +23,10 @@ pub enum Role {
     AsyncLoad,
     /// The first half of a dual-issue pair, with the index of the second. The node's registers are those of both.
     Dual(u32),
-    /// Its literal is to be half of the distance from the end of the last `s_getpc_b64` to constant data.
+    /// Its literal is to be half of the distance from the end of the last `s_getpc_b64` to data.
     Data {
         /// The byte of the module's data.
-        offset: u32,
+        to: Place,
         /// Whether it takes the high half.
         high: bool,
     },
@@ -55,6 +56,8 @@ pub struct Node {
     /// Where the source has the operation that it belongs to.
     pub pos: Pos,
     pub(crate) unit: Unit,
+    /// It is from inline assembly, and so stays as it is.
+    pub(crate) is_verbatim: bool,
     /// With the old value of a result that is kept in part. A load only merges into its registers, and does not read them.
     pub(crate) reads: Touched,
     pub(crate) writes: Touched,
@@ -72,7 +75,16 @@ impl Node {
     #[inline]
     pub(crate) fn without_inst(role: Role, pos: Pos) -> Node {
         let (inst, before) = (Inst::new(Op::s_nop, &[], &[]), Before::default());
-        Node { inst, role, pos, unit: Unit::Control, reads: Touched::NONE, writes: Touched::NONE, before }
+        Node {
+            inst,
+            role,
+            pos,
+            unit: Unit::Control,
+            is_verbatim: false,
+            reads: Touched::NONE,
+            writes: Touched::NONE,
+            before,
+        }
     }
 
     /// Finds the unit and the registers of the instruction, which is new or has changed.
@@ -166,7 +178,10 @@ impl Node {
             self.inst.op,
             s_getpc_b64 | s_getreg_b32 | s_memrealtime | s_memtime | s_sendmsg_rtn_b32 | s_sendmsg_rtn_b64
         );
-        self.unit == Unit::Control || reads_state || (self.unit == Unit::Salu && self.writes.scalar == 0)
+        self.unit == Unit::Control
+            || self.is_verbatim
+            || reads_state
+            || (self.unit == Unit::Salu && self.writes.scalar == 0)
     }
 
     /// Whether the two may change places, as far as their registers go.

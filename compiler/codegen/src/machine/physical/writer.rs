@@ -1,6 +1,7 @@
 //! Writes a kernel's nodes: adds the prologue, and spells out what is not one instruction.
 
 use amdc_ir::{Access, Fence, Pos, Space};
+use amdc_isa::code_object::Place;
 use amdc_isa::{Generation, Inst, Kind, Mods, Op, Operand, Wait};
 
 use super::{Code, Kernel, M0, Node, Role, memory_model, scalar_bits};
@@ -47,7 +48,7 @@ pub struct Writer {
     pub pos: Pos,
     pub(super) mode: Mode,
     needs: Needs,
-    code: Code,
+    pub(super) code: Code,
 }
 
 impl Writer {
@@ -192,7 +193,7 @@ impl Writer {
         self.op(Op::s_addc_u32, &[sum[1]], &[base[1], Operand::Int(0)]);
     }
 
-    fn open_lds(&mut self) {
+    pub(super) fn open_lds(&mut self) {
         if self.mode.target.lds_needs_m0() {
             self.op(Op::s_mov_b32, &[Operand::M0], &[Operand::Int(-1)]);
         }
@@ -240,13 +241,20 @@ impl Writer {
         self.branch(Op::s_branch, halt);
     }
 
-    /// Puts the address of a byte of the module's constant data into a pair of SGPRs. Clobbers SCC.
-    pub fn data_address(&mut self, sgpr: u8, offset: u32) {
+    /// Puts the address of a byte of the module's data into a pair of SGPRs. Clobbers SCC.
+    pub fn data_address(&mut self, sgpr: u8, to: Place) {
         get_pc(sgpr, &self.mode).for_each(|inst| self.inst(inst));
         for (op, high) in [(Op::s_add_u32, false), (Op::s_addc_u32, true)] {
             let half = Operand::Sgpr(sgpr + u8::from(high), 1);
-            self.push(Inst::new(op, &[half], &[half, Operand::Literal(1 << 30)]), Role::Data { offset, high });
+            self.push(Inst::new(op, &[half], &[half, Operand::Literal(1 << 30)]), Role::Data { to, high });
         }
+    }
+
+    /// Sends a message with the value of this SGPR. Clobbers M0.
+    pub fn send_message(&mut self, message: u16, data: Operand) {
+        self.op(Op::s_mov_b32, &[Operand::M0], &[data]);
+        self.op_with_imm(Op::s_sendmsg, &[], &[], message);
+        self.open_lds();
     }
 
     /// Sets global wave sync resource 0 to the value in this VGPR. Clobbers SCC and M0.

@@ -41,6 +41,10 @@ impl Selector<'_> {
                 let count = self.word(node.args[0]);
                 Draft::of_kind(Kind::GwsInit, &[], &[self.e.vgprs(&[count])])
             }
+            ir::Op::SendMessage(message) => {
+                let data = self.word(node.args[0]);
+                Draft::of_kind(Kind::SendMessage(message), &[], &[self.e.sgprs(&[data])])
+            }
             ir::Op::Clock => {
                 let ticks = self.e.kernel.new_operand(Bank::Scalar, 2);
                 match self.e.has(Op::s_sendmsg_rtn_b64) {

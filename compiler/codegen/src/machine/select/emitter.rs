@@ -3,6 +3,7 @@
 use std::hash::Hasher;
 
 use amdc_ir::Pos;
+use amdc_isa::code_object::Place;
 use amdc_isa::{self as isa, Flags, Mods, Op, Target, Type, WaveSize};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use hashbrown::HashTable;
@@ -325,11 +326,11 @@ impl<'a> Emitter<'a> {
         self.shared(op, sources, |emitter| emitter.alu_with(op, sources, Mods::default())[0])
     }
 
-    /// The address of the module's constant data at `offset`.
-    pub fn data_address(&mut self, offset: u32) -> Operand {
-        self.shared(Op::s_getpc_b64, &[offset.into()], |emitter| {
+    /// The address of a place in the module's data.
+    pub fn data_address(&mut self, place: Place) -> Operand {
+        self.shared(Op::s_getpc_b64, &[place.bits().into()], |emitter| {
             let address = emitter.kernel.new_operand(Bank::Scalar, 2);
-            emitter.push(Draft::of_kind(crate::machine::mir::Kind::DataAddress(offset), &[address], &[]))
+            emitter.push(Draft::of_kind(crate::machine::mir::Kind::DataAddress(place), &[address], &[]))
         })
     }
 

@@ -3,6 +3,7 @@
 //! A sum in AGPRs stays there while it is only renamed or passed to blocks. Any other user reads it into VGPRs itself.
 
 use amdc_ir::{self as ir, Error, Layout, Node, Product, Result, Value};
+use amdc_isa::inline::Class;
 use amdc_isa::{self as isa, Broadcast, Element, Matrix, Mods, Op};
 use cranelift_entity::EntitySet;
 
@@ -11,6 +12,7 @@ use super::values::{Words, dwords};
 use super::word::Word;
 use super::{Job, Selector};
 use crate::machine::mir::{Bank, Draft, Operand, Reg};
+use crate::middle::analysis::result_class;
 
 /// Sums are followed through this many levels of loops. Beyond, they are copied.
 const ROUNDS: usize = 4;
@@ -22,8 +24,9 @@ pub fn renames(node: &Node) -> bool {
 }
 
 /// The values that are kept in AGPRs, if the kernel's sums go there.
-pub fn accumulators(Job { function, shape, mode, .. }: Job) -> Option<EntitySet<Value>> {
-    let is_product = |node: &Node| matches!(node.op, ir::Op::Mma(_));
+pub fn accumulators(Job { module, function, shape, mode, .. }: Job) -> Option<EntitySet<Value>> {
+    let is_asked_for = |node: &Node| result_class(module, function, node).is_some_and(Class::is_accumulator);
+    let is_product = |node: &Node| matches!(node.op, ir::Op::Mma(_)) || is_asked_for(node);
     if !mode.target.has_agprs() || !function.values.values().any(is_product) {
         return None;
     }
@@ -50,7 +53,7 @@ pub fn accumulators(Job { function, shape, mode, .. }: Job) -> Option<EntitySet<
     // Every other use of an AGPR costs a copy, so they are taken only where the sums would crowd the VGPRs.
     let most: u32 = blocks().map(|data| carried(&data.params)).max().unwrap_or(0);
     let pays = 2 * most > mode.max_vgprs && most <= mode.max_agprs;
-    (pays || !mode.target.has_unified_agprs()).then_some(sums)
+    (pays || !mode.target.has_unified_agprs() || function.values.values().any(is_asked_for)).then_some(sums)
 }
 
 fn element(element: ir::Element) -> Element {

@@ -9,15 +9,18 @@
 mod address;
 mod arguments;
 mod arithmetic;
+mod assembly;
 mod bits;
 mod bytes;
 mod condition;
 mod control;
+mod data;
 mod divide;
 mod effects;
 mod elements;
 mod emitter;
 mod float;
+mod image;
 mod integer;
 mod matrix;
 mod memory;
@@ -33,14 +36,15 @@ mod word;
 
 use amdc_ir::{self as ir, Error, Function, Module, Node, Op, Result, Value};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
 
 use crate::abi::Mode;
-use crate::machine::mir::{DeadCode, Kernel, Reg};
+use crate::machine::mir::{DeadCode, Kernel, Operand, Reg};
 use crate::middle::analysis::{Facts, Regions};
 use crate::middle::shape::Shape;
 use emitter::Emitter;
 
-pub use placement::ConstantData;
+pub use data::ModuleData;
 pub use word::{Field, Origin, RegFacts, Word};
 
 /// What selection is given.
@@ -66,7 +70,7 @@ impl Selection {
     pub fn run(
         &mut self,
         job: Job,
-        data: &mut ConstantData,
+        data: &mut ModuleData,
         dead_code: &mut DeadCode,
         kernel: &mut Kernel,
     ) -> Result<()> {
@@ -80,6 +84,7 @@ impl Selection {
             arguments: arguments::Arguments::default(),
             placement,
             nullable: None,
+            results: FxHashMap::default(),
             accumulators: matrix::accumulators(job),
             job,
         };
@@ -111,6 +116,8 @@ struct Selector<'a> {
     placement: placement::Placement,
     /// Found when the first cast asks.
     nullable: Option<EntitySet<Value>>,
+    /// The registers of the results of each `asm`.
+    results: FxHashMap<Value, Vec<Operand>>,
     /// Present if the sums of matrix products are in AGPRs.
     accumulators: Option<EntitySet<Value>>,
 }
@@ -141,11 +148,21 @@ impl Selector<'_> {
             Trunc | Bitcast | Select | Vector | Extract | Opaque | PerLane => self.select_move(node)?,
             Load(_) | Store(_) | Atomic(_) | Cmpxchg(_) | BufferLoad(_) | BufferStore(_) | BufferAtomic(_)
             | BufferCmpxchg(_) => self.select_access(value, node)?,
-            SpaceCast | MakeBuffer | ImageLoad | ImageStore => self.select_resource(node)?,
+            SpaceCast | MakeBuffer => self.select_resource(node),
+            ImageLoad | ImageStore | ImageRead(_) | ImageWrite(_) | ImageSample(_) | ImageSize(_) => {
+                self.select_image(node)?
+            }
             Fence(_) | Barrier | Wait(_) | AsyncMark | SetPriority(_) | Trap | EndWave | Sleep(_)
-            | SchedulingBarrier(_) | GwsInit | Clock | HardwareRegister(_) => self.select_effect(node)?,
+            | SchedulingBarrier(_) | GwsInit | SendMessage(_) | Clock | HardwareRegister(_) => {
+                self.select_effect(node)?
+            }
             LocalId(_) | GroupId(_) | WaveId | KernargPtr | HiddenArgsPtr | DispatchPtr => self.select_input(node),
             LaneId | Ballot | BroadcastFirst | Broadcast | Shuffle | Reduce(_) | Scan(_) => self.select_wave(node)?,
+            Asm(asm) => return self.select_assembly(value, node, asm),
+            Op::Result(index) => {
+                self.select_result(value, node, index);
+                return Ok(());
+            }
             Mma(product) => self.select_product(node, product)?,
             LoadTransposed(bits) => self.load_transposed(node, bits)?,
             LoadToLds(copy) | BufferLoadToLds(copy) => self.load_to_lds(node, copy)?,

@@ -1,67 +1,35 @@
-//! Gives stack slots, LDS variables and constant data their addresses. Only those in use get one.
+//! Gives stack slots, LDS variables and data their addresses. Only those in use get one.
 
-use amdc_ir::{Contents, Error, Global, GlobalId, Module, Node, Op, Result, Slot, Value};
+use amdc_ir::{Contents, Error, GlobalId, Node, Op, Result, Slot, Symbol, Value};
+use amdc_isa::code_object::Place;
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::values::Words;
 use super::word::Word;
-use super::{Job, Selector};
+use super::{Job, ModuleData, Selector};
 use crate::machine::mir::Kernel;
-
-/// The constant data that a module's kernels use, as one block.
-#[derive(Default)]
-pub struct ConstantData {
-    pub bytes: Vec<u8>,
-    pub align: u32,
-    offsets: SecondaryMap<GlobalId, Option<u32>>,
-}
-
-impl ConstantData {
-    /// Places all that the host may fill, used or not, and gives each with its offset and size.
-    pub fn exports<'m>(&mut self, module: &'m Module) -> Vec<(&'m Global, u32, u32)> {
-        let export = |(id, global): (GlobalId, &'m Global)| match &global.contents {
-            Contents::Extern(bytes) => Some((global, self.place(module, id, bytes), bytes.len() as u32)),
-            _ => None,
-        };
-        module.globals.iter().filter_map(export).collect()
-    }
-
-    fn place(&mut self, module: &Module, global: GlobalId, contents: &[u8]) -> u32 {
-        *self.offsets[global].get_or_insert_with(|| {
-            // Scalar loads read whole dwords.
-            let align = module.globals[global].align.max(4);
-            let offset = self.bytes.len().next_multiple_of(align as usize);
-            self.align = self.align.max(align);
-            self.bytes.resize(offset, 0);
-            self.bytes.extend_from_slice(contents);
-            self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
-            offset as u32
-        })
-    }
-}
 
 #[derive(Default)]
 pub struct Placement {
     slots: SecondaryMap<Slot, Option<u32>>,
-    globals: rustc_hash::FxHashMap<GlobalId, u32>,
+    /// Those in LDS.
+    globals: FxHashMap<GlobalId, u32>,
+    symbols: FxHashMap<Symbol, Place>,
 }
 
 impl Placement {
-    pub fn new(job: Job, data: &mut ConstantData, kernel: &mut Kernel) -> Result<Placement> {
+    pub fn new(job: Job, data: &mut ModuleData, kernel: &mut Kernel) -> Result<Placement> {
         let Job { module, function, mode, .. } = job;
         let mut placement = Placement::default();
-        if module.globals.is_empty() && function.slots.is_empty() {
+        let names_function = || function.values.values().any(|node| matches!(node.op, Op::FunctionAddress(_)));
+        if module.globals.is_empty() && function.slots.is_empty() && (module.functions.len() == 1 || !names_function())
+        {
             return Ok(placement);
         }
-        let is_new = |&(id, it): &(GlobalId, &Global)| {
-            matches!(it.contents, Contents::Variable(_)) || !module.addresses[id].is_empty()
-        };
-        if let Some((_, global)) = module.globals.iter().find(is_new) {
-            return Err(Error::new(global.pos, "device variables and addresses in data are not supported"));
-        }
         let (mut scratch, mut lds) = (0u64, 0u64);
-        let mut dynamic = Vec::new();
+        let (mut dynamic, mut used) = (Vec::new(), Vec::new());
         let take = |end: &mut u64, bytes: u32, align: u32| {
             let offset = end.next_multiple_of(align.max(1).into());
             *end = offset + u64::from(bytes);
@@ -73,22 +41,25 @@ impl Placement {
                     Some(take(&mut scratch, function.slots[slot].bytes, function.slots[slot].align));
             }
             Op::Global(id) if !placement.globals.contains_key(&id) => {
-                let offset = match &module.globals[id].contents {
-                    Contents::Data(bytes) | Contents::Extern(bytes) => data.place(module, id, bytes),
-                    Contents::Variable(_) => unreachable!("refused above"),
+                let offset = match module.globals[id].contents {
                     Contents::Lds(0) => {
                         dynamic.push(id);
                         0
                     }
-                    Contents::Lds(bytes) => take(&mut lds, *bytes, module.globals[id].align),
+                    Contents::Lds(bytes) => take(&mut lds, bytes, module.globals[id].align),
+                    _ => return used.push(Symbol::Global(id)),
                 };
                 placement.globals.insert(id, offset);
             }
+            Op::FunctionAddress(id) => used.push(Symbol::Function(id)),
             _ => {}
         };
         for block in job.shape.layout.places.values().map(|place| &function[place.source]) {
             block.insts.iter().for_each(|&inst| function[inst].args.iter().copied().for_each(&mut place));
             block.terminator.uses().for_each(&mut place);
+        }
+        for symbol in used {
+            placement.symbols.insert(symbol, data.place(module, symbol)?);
         }
         // An atomic on a byte works on the dword around it.
         lds = lds.next_multiple_of(4);
@@ -110,18 +81,17 @@ impl Placement {
 }
 
 impl Selector<'_> {
-    /// The address of a slot or a global.
+    /// The address of a slot, a global or a function.
     pub fn address_of(&mut self, node: &Node) -> Words {
-        let offset = match node.op {
-            Op::Stack(slot) => self.placement.slots[slot],
-            Op::Global(global) => self.placement.globals.get(&global).copied(),
-            _ => None,
+        let placed = "whatever an instruction uses has been placed";
+        let symbol = match node.op {
+            Op::Stack(slot) => return smallvec![Word::Const(self.placement.slots[slot].expect(placed))],
+            Op::Global(id) if node.ty.bits() == 32 => return smallvec![Word::Const(self.placement.globals[&id])],
+            Op::Global(id) => Symbol::Global(id),
+            Op::FunctionAddress(id) => Symbol::Function(id),
+            _ => unreachable!("only these are addresses"),
         };
-        let offset = offset.expect("whatever an instruction uses has been placed");
-        if node.ty.bits() == 32 {
-            return smallvec![Word::Const(offset)];
-        }
-        let address = self.e.data_address(offset);
+        let address = self.e.data_address(self.placement.symbols[&symbol]);
         self.e.words_of(address)
     }
 }

@@ -1,7 +1,7 @@
-//! Casts between address spaces, buffer descriptors and images.
+//! Casts between address spaces, and buffer descriptors.
 
-use amdc_ir::{self as ir, Access, IntCond, Node, Result, Space, Value};
-use amdc_isa::{self as isa, Dim, Generation, Mods, Op, slot};
+use amdc_ir::{self as ir, IntCond, Node, Space, Value};
+use amdc_isa::{self as isa, Generation, Op};
 use smallvec::smallvec;
 
 use super::Selector;
@@ -9,7 +9,6 @@ use super::condition::Bool;
 use super::nulls::nullable;
 use super::values::Words;
 use super::word::{Word, pair_of};
-use crate::machine::mir::{Bank, Draft, Memory};
 
 /// Where the hidden arguments hold the apertures, for targets that have no registers for them.
 const HIDDEN_PRIVATE_BASE: u32 = 192;
@@ -17,21 +16,18 @@ const HIDDEN_SHARED_BASE: u32 = 196;
 
 impl Selector<'_> {
     #[inline(never)]
-    pub fn select_resource(&mut self, node: &Node) -> Result<Words> {
-        match node.op {
-            ir::Op::SpaceCast => Ok(self.cast_pointer(node)),
-            ir::Op::MakeBuffer => {
-                let ([low, high], bytes) = (self.pair(node.args[0]), self.word(node.args[1]));
-                // A format of 32-bit data; from gfx10, also the range check of a raw buffer.
-                let format = match self.e.target.generation() {
-                    Generation::Gfx8 | Generation::Gfx9 => 0x0002_0000,
-                    Generation::Gfx10 => 0x3101_4000,
-                    Generation::Gfx11 | Generation::Gfx12 => 0x3100_4000,
-                };
-                Ok(smallvec![low, self.e.extend(high, 16, false), bytes, Word::Const(format)])
-            }
-            _ => self.image_access(node),
+    pub fn select_resource(&mut self, node: &Node) -> Words {
+        if node.op == ir::Op::SpaceCast {
+            return self.cast_pointer(node);
         }
+        let ([low, high], bytes) = (self.pair(node.args[0]), self.word(node.args[1]));
+        // A format of 32-bit data; from gfx10, also the range check of a raw buffer.
+        let format = match self.e.target.generation() {
+            Generation::Gfx8 | Generation::Gfx9 => 0x0002_0000,
+            Generation::Gfx10 => 0x3101_4000,
+            Generation::Gfx11 | Generation::Gfx12 => 0x3100_4000,
+        };
+        smallvec![low, self.e.extend(high, 16, false), bytes, Word::Const(format)]
     }
 
     /// The high dword of the flat addresses that stand for `space`.
@@ -74,26 +70,5 @@ impl Selector<'_> {
             }
             _ => words,
         }
-    }
-
-    fn image_access(&mut self, node: &Node) -> Result<Words> {
-        let op = if node.op == ir::Op::ImageLoad { Op::image_load } else { Op::image_store };
-        if !self.e.target.has_images() {
-            return self.unsupported(node);
-        }
-        let dim = if self.e.target.has_image_dim() { Dim::D2Array } else { Dim::D1Array };
-        let mods = Mods { dmask: 0xf, dim, unorm: self.e.target.has_image_unorm(), ..Mods::default() };
-        let memory = Memory { access: Access::default(), space: Space::Global, region: Memory::ANYWHERE };
-        let mut inst = Draft { mods, memory: Some(memory), ..Draft::new(op, &[], &[]) };
-        let coordinates = [1, 2, 3].map(|index| self.word(node.args[index]));
-        let descriptor = self.words(node.args[0]);
-        inst.srcs[slot::ADDRESS] = self.e.vgprs(&coordinates);
-        inst.srcs[slot::BASE] = self.e.sgprs(&descriptor);
-        match node.args.get(4).map(|&texel| self.words(texel)) {
-            Some(texel) => inst.srcs[slot::DATA] = self.e.vgprs(&texel),
-            None => inst.defs[0] = self.e.kernel.new_operand(Bank::Vector, 4),
-        }
-        let result = self.e.push(inst);
-        Ok(self.e.words_of(result))
     }
 }

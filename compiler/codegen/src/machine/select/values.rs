@@ -159,7 +159,7 @@ impl Selector<'_> {
                     (0..).zip(&node.args).filter_map(|(index, &lane)| Some((index, self.function.as_const(lane)?)));
                 lanes.for_each(|(index, bits)| put(index * node.ty.lane_bits(), bits));
             }
-            Op::Global(_) | Op::Stack(_) => return self.address_of(node),
+            Op::Global(_) | Op::Stack(_) | Op::FunctionAddress(_) => return self.address_of(node),
             Op::Param => return self.parameter(value),
             _ => {}
         }

@@ -23,7 +23,12 @@ pub enum Object {
 impl Object {
     /// The object that a global names.
     pub fn of_global(module: &Module, id: GlobalId) -> Object {
-        if matches!(module.globals[id].contents, Contents::Lds(0)) { Object::DynamicLds } else { Object::Global(id) }
+        match module.globals[id].contents {
+            Contents::Lds(0) => Object::DynamicLds,
+            // The host may pass its address to a kernel.
+            Contents::Variable(_) => Object::Unknown,
+            _ => Object::Global(id),
+        }
     }
 
     /// The object of a pointer that is either.

@@ -1,6 +1,7 @@
 //! What can be known about a function without changing it: its flow, its values' bits, and the memory that they point to.
 
 mod alias;
+mod assembly;
 mod facts;
 mod flow;
 pub mod fold;
@@ -8,6 +9,7 @@ mod known;
 mod regions;
 
 pub use alias::{Object, Place, kernarg_offset};
+pub use assembly::{asks_for_agprs, result_class};
 pub use facts::{Facts, Simplified};
 pub use flow::{Flow, edges_into, exits, have_same_graph};
 pub use fold::{evaluate, power_of_two, sign_bit};

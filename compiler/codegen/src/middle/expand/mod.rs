@@ -3,7 +3,7 @@
 //! What is left is legal IR:
 //!
 //! - Control flow is reducible, and there are no calls.
-//! - There are no vectors of `bool`, and no `insert`; `extract` has a constant index. Memory and image operations,
+//! - There are no vectors of `bool`, and no `insert`; `extract` has a constant index. Memory and image operations, `asm`,
 //!   `bitcast`, `extract`, `vector`, constants and kernel parameters have vectors of any size. Block parameters,
 //!   `select` with one condition, lane moves and `and`, `or` and `xor` have 32-bit vectors, and `f32x2` where that is
 //!   packed. Other arithmetic has vectors only where the target has the packed instruction, and then no `fmuladd`.
@@ -185,7 +185,7 @@ pub fn first_illegal<'a>(function: &'a Function, mode: &Mode) -> Option<&'a Node
             || !node.ty.is_bool()
                 && (moves_whole_vectors(node.op) || node.ty.lanes() == lanes_at_once(shaped_like, node.ty, mode));
         let remains = match node.op {
-            Call(_) | Result(_) | Insert | WaveSize | GlobalId(_) | GroupSize(_) | GroupCount(_) | GridSize(_) => false,
+            Call(_) | Insert | WaveSize | GlobalId(_) | GroupSize(_) | GroupCount(_) | GridSize(_) => false,
             Extract => function.as_const(node.args[1]).is_some(),
             Bitcast => !node.ty.is_bool(),
             _ => true,

@@ -42,5 +42,8 @@ pub fn lanes_at_once(op: Op, ty: Type, mode: &Mode) -> u32 {
 pub fn moves_whole_vectors(op: Op) -> bool {
     op.access().is_some()
         || matches!(op, Op::Mma(_) | Op::LoadTransposed(_) | Op::Dpp(_) | Op::SwapRows(_))
+        || matches!(op, Op::ImageRead(_) | Op::ImageWrite(_) | Op::ImageSample(_) | Op::ImageSize(_))
+        || op.has_results()
+        || matches!(op, Op::Result(_))
         || matches!(op, Op::ImageLoad | Op::ImageStore | Op::Bitcast | Op::Extract | Op::Vector)
 }

@@ -234,10 +234,14 @@ impl Rewriter<'_> {
         let data = &self.source[block];
         self.work += data.insts.len();
         self.pool.reserve(&mut self.builder.function.blocks[self.builder.block].insts, data.insts.len());
-        let mut room = [Value::from_u32(0); Type::MAX_LANES as usize];
+        let (mut room, mut more_room) = ([Value::from_u32(0); Type::MAX_LANES as usize], Vec::new());
         for &value in &data.insts {
             let node = &self.source[value];
-            let args = &mut room[..node.args.len()];
+            // Only calls and assembly have more operands than a vector has lanes.
+            let args = room.get_mut(..node.args.len()).unwrap_or_else(|| {
+                more_room = node.args.to_vec();
+                &mut more_room
+            });
             for (new, &old) in args.iter_mut().zip(&node.args) {
                 *new = self.operand(old);
             }

@@ -96,6 +96,12 @@ fn constant_data(builder: &mut Builder, place: Place, ty: Type) -> Option<Value>
         .get(usize::try_from(place.offset).ok()?..)?
         .get(..place.bytes as usize)
         .filter(|_| ty.lane_bits() <= 64)?;
+    // The loader writes the addresses.
+    let addresses = &builder.module.addresses[global];
+    let next = addresses.get(addresses.partition_point(|address| i64::from(address.offset) + 8 <= place.offset));
+    if next.is_some_and(|address| i64::from(address.offset) < place.offset + i64::from(place.bytes)) {
+        return None;
+    }
     let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
     let lanes: Values =
         bytes.chunks(ty.lane().bytes() as usize).map(|lane| builder.constant(ty.lane(), number(lane))).collect();

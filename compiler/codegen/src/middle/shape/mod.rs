@@ -12,7 +12,7 @@ mod waiting;
 mod waterfall;
 
 use amdc_ir::flow::Cfg;
-use amdc_ir::{Function, Value};
+use amdc_ir::{Function, Module, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::abi::Mode;
@@ -36,15 +36,15 @@ pub struct Shape {
 }
 
 /// Prepares `function`, whose graph is `cfg` and reducible, for selection.
-pub fn shape(function: &mut Function, cfg: &Cfg, regions: &Regions, mode: &Mode) -> Shape {
-    let mut shape = analyse(function, cfg, regions, mode);
+pub fn shape(function: &mut Function, module: &Module, cfg: &Cfg, regions: &Regions, mode: &Mode) -> Shape {
+    let mut shape = analyse(function, module, cfg, regions, mode);
     while waterfall::loop_over_descriptors(function, &shape) {
-        shape = analyse(function, &Cfg::new(function), regions, mode);
+        shape = analyse(function, module, &Cfg::new(function), regions, mode);
     }
     shape
 }
 
-fn analyse(function: &mut Function, cfg: &Cfg, regions: &Regions, mode: &Mode) -> Shape {
+fn analyse(function: &mut Function, module: &Module, cfg: &Cfg, regions: &Regions, mode: &Mode) -> Shape {
     normalise::normalise(function, cfg);
     let layout = Layout::new(function);
     let stable_loads = stable_loads::find(function, regions, &layout);
@@ -58,7 +58,7 @@ fn analyse(function: &mut Function, cfg: &Cfg, regions: &Regions, mode: &Mode) -
         others_wait: EntitySet::new(),
     };
     shape.diverges.resize(shape.layout.places.len());
-    uniformity::classify(function, mode, &mut shape);
+    uniformity::classify(function, module, mode, &mut shape);
     temporal::copy_escaping_values(function, &mut shape);
     shape
 }

@@ -22,6 +22,11 @@ impl Writes {
         if !node.op.has_effect() {
             return;
         }
+        // As in LLVM, assembly with any effect may write anywhere, whatever its clobbers say.
+        if node.op.has_results() {
+            self.acquires = true;
+            return self.write(ANYWHERE);
+        }
         let sync = if let Op::Fence(fence) = node.op {
             Some(fence.sync)
         } else {
@@ -32,10 +37,13 @@ impl Writes {
             && node.op.lds_copy().is_none()
             && !matches!(function.ty(node.args[0]).space(), Some(Space::Local | Space::Private))
         {
-            let region = usize::from(regions.of(node.args[0]));
-            self.regions.resize(self.regions.len().max(region + 1), false);
-            self.regions[region] = true;
+            self.write(regions.of(node.args[0]));
         }
+    }
+
+    fn write(&mut self, region: u16) {
+        self.regions.resize(self.regions.len().max(usize::from(region) + 1), false);
+        self.regions[usize::from(region)] = true;
     }
 
     fn touch(&self, region: u16) -> bool {

@@ -2,13 +2,13 @@
 //!
 //! It starts from "all is scalar" and walks the layout until nothing changes; classes only ever rise.
 
-use amdc_ir::{Dim, Edge, Function, IntCond, Node, Op, Space, Terminator, Type, Value};
+use amdc_ir::{Dim, Edge, Function, IntCond, Module, Node, Op, Space, Terminator, Type, Value};
 use amdc_isa::Target;
 use cranelift_entity::SecondaryMap;
 
 use super::{Block, Shape};
 use crate::abi::Mode;
-use crate::middle::analysis::kernarg_offset;
+use crate::middle::analysis::{kernarg_offset, result_class};
 
 /// Where a value lives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,10 +22,11 @@ pub enum Class {
     Divergent,
 }
 
-pub fn classify(function: &Function, mode: &Mode, shape: &mut Shape) {
+pub fn classify(function: &Function, module: &Module, mode: &Mode, shape: &mut Shape) {
     shape.classes.resize(function.values.len());
     let mut classifier = Classifier {
         function,
+        module,
         mode,
         shape,
         homes: SecondaryMap::new(),
@@ -46,6 +47,7 @@ pub fn classify(function: &Function, mode: &Mode, shape: &mut Shape) {
 
 struct Classifier<'a> {
     function: &'a Function,
+    module: &'a Module,
     mode: &'a Mode,
     shape: &'a mut Shape,
     /// For a value that is defined in a divergent loop: the header of the innermost one.
@@ -187,6 +189,11 @@ impl Classifier<'_> {
             Op::LocalId(_) | Op::LaneId | Op::PerLane | Op::Shuffle | Op::Scan(_) => Class::Divergent,
             Op::Mma(_) | Op::LoadTransposed(_) | Op::Dpp(_) | Op::SwapRows(_) => Class::Divergent,
             Op::Ushr | Op::And | Op::Icmp(IntCond::Ult | IntCond::Uge) if self.counts_waves(node) => Class::Uniform,
+            // A `bool` in SGPRs is a lane mask.
+            Op::Result(_) => match result_class(self.module, self.function, node) {
+                Some(class) if class.is_scalar() && !node.ty.is_bool() => Class::Scalar,
+                _ => Class::Divergent,
+            },
             op if op.is_atomic_update() => Class::Divergent,
             Op::Ballot | Op::BroadcastFirst | Op::Broadcast | Op::Reduce(_) => Class::Scalar,
             Op::Load(_) => match self.function.ty(node.args[0]).space() {
@@ -194,7 +201,9 @@ impl Classifier<'_> {
                 _ if self.shape.stable_loads.so_far.contains(value) && self.suits_scalar_load(node) => operands,
                 _ => operands.max(Class::Uniform),
             },
-            Op::BufferLoad(_) | Op::ImageLoad => operands.max(Class::Uniform),
+            Op::BufferLoad(_) | Op::ImageLoad | Op::ImageRead(_) | Op::ImageSample(_) | Op::ImageSize(_) => {
+                operands.max(Class::Uniform)
+            }
             // What follows is integer work, typically a division's, which the scalar unit does better.
             Op::Fptoui | Op::Fptosi if operands == Class::Uniform => Class::Scalar,
             _ if operands == Class::Scalar && needs_vector_unit(self.function, node, self.mode.target) => {

@@ -8,16 +8,20 @@ use super::{Class, Shape};
 /// Returns whether there was any such access, in which case `shape` is out of date.
 #[inline(never)]
 pub fn loop_over_descriptors(function: &mut Function, shape: &Shape) -> bool {
-    let needs_loop = |node: &Node| node.op.takes_descriptor() && shape.classes[node.args[0]] == Class::Divergent;
+    // A sampler follows its image, and gets a loop of its own in the next round.
+    let differing = |node: &Node| {
+        let descriptors = usize::from(node.op.takes_descriptor()) + usize::from(matches!(node.op, Op::ImageSample(_)));
+        node.args[..descriptors].iter().position(|&arg| shape.classes[arg] == Class::Divergent)
+    };
     let mut changed = false;
     for mut block in shape.layout.places.values().map(|place| place.source) {
-        if !function[block].insts.iter().any(|&inst| needs_loop(&function[inst])) {
+        if !function[block].insts.iter().any(|&inst| differing(&function[inst]).is_some()) {
             continue;
         }
         let (insts, terminator) = (std::mem::take(&mut function[block].insts), function[block].terminator.clone());
         for inst in insts {
-            if needs_loop(&function[inst]) {
-                block = make_loop(function, block, inst);
+            if let Some(slot) = differing(&function[inst]) {
+                block = make_loop(function, block, inst, slot);
             } else {
                 function[block].insts.push(inst);
             }
@@ -28,14 +32,14 @@ pub fn loop_over_descriptors(function: &mut Function, shape: &Shape) -> bool {
     changed
 }
 
-/// Puts the loop for `access` after `before`, and returns the block that follows it.
-fn make_loop(function: &mut Function, before: Block, access: Value) -> Block {
+/// Puts the loop for the descriptor in `slot` of `access` after `before`, and returns the block that follows it.
+fn make_loop(function: &mut Function, before: Block, access: Value, slot: usize) -> Block {
     let [header, body, join, after] = std::array::from_fn(|_| function.add_block());
     let mut node = function[access].clone();
-    let (own, ty) = (node.args[0], function.ty(node.args[0]));
+    let (own, ty) = (node.args[slot], function.ty(node.args[slot]));
     let first = function.append(header, Node::new(Op::BroadcastFirst, ty, &[own]));
     let is_served = are_equal(function, header, [own, first]);
-    node.args[0] = first;
+    node.args[slot] = first;
     let (mut served, mut waiting) = (Values::new(), Values::new());
     let result = function.append(body, node);
     if function.ty(access) != Type::VOID {

@@ -102,8 +102,8 @@ impl Inliner<'_> {
                     block = self.inline_call(block, value, callee);
                     continue;
                 }
-                Op::Result(index) => {
-                    let returned = self.results[&node.args[0]][index as usize];
+                Op::Result(index) if let Some(results) = self.results.get(&node.args[0]) => {
+                    let returned = results[index as usize];
                     *node = Node { pos: node.pos, ..Node::new(Op::Bitcast, node.ty, &[returned]) };
                 }
                 _ => {}

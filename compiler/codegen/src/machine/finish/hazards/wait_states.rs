@@ -103,7 +103,13 @@ impl Analysis for Hazards {
             needed = needed.max(extend_clause(&mut state.clause, node, needed + fillers > 0).into());
         }
 
-        let elapsed = needed.max(fillers) + u8::from(node.is_inst());
+        // Every target takes three bits of a no-op's count.
+        let own = if node.is_verbatim && node.inst.op == Op::s_nop {
+            1 + (node.inst.mods.imm & 7) as u8
+        } else {
+            node.is_inst().into()
+        };
+        let elapsed = needed.max(fillers) + own;
         state.recent.retain(|recent| {
             recent.gap += elapsed;
             recent.gap < recent.reach

@@ -474,7 +474,7 @@ fn skipping(target: &str, dwords: usize) -> [Inst; 3] {
     let Mode { target, wave, .. } = kernel.mode;
     let mut writer = ModuleWriter::new(target, Output::Object);
     writer.add(&amdc_ir::Function::new("k"), &kernel).unwrap();
-    let file = writer.finish(&[], 1);
+    let file = writer.finish(&amdc_isa::code_object::Data::NONE);
     let object = amdc_isa::code_object::CodeObject::read(&file).unwrap();
     let mut bytes = object.bytes(object.kernels[0].entry, object.kernels[0].code_size).unwrap();
     let decoder = amdc_isa::Decoder::new(target, wave);

@@ -240,6 +240,8 @@ impl Waits {
                 state.issue(Counter::Scalar, Place::of_result(node));
                 state.outstanding |= SCALAR | if node.role == Role::MutableLoad { MUTABLE_SCALAR } else { 0 };
             }
+            // A message counts with the scalar loads, and in any order.
+            (_, Op::s_sendmsg | Op::s_sendmsghalt) => state.outstanding |= SCALAR,
             (Unit::Ds, _) => {
                 state.issue(Counter::Lds, Place::of_result(node));
                 state.outstanding |= LDS;
