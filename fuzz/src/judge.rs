@@ -52,7 +52,7 @@ fn interpret(case: &Case, module: &Module, noise: u64) -> Result<Vec<Vec<u8>>, F
     });
     let mut launch = interp::Launch::new(case.grid, case.block, &arguments);
     (launch.wave_size, launch.step_limit, launch.noise) = (case.wave.lanes(), STEP_LIMIT / 100, Some(noise));
-    launch.dynamic_lds = case.dynamic_lds;
+    (launch.dynamic_lds, launch.gpu) = (case.dynamic_lds, case.target.name());
     let (kernel, _) = module.kernels().next().ok_or_else(|| invalid("no kernel"))?;
     let unspecified = interp::run(module, kernel, launch, &mut memory).map_err(invalid)?.unspecified;
     if let Some(error) = unspecified.filter(|_| ![POISON, UNSET].iter().any(|name| mentions(&case.text, name))) {

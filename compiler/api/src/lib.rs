@@ -30,7 +30,9 @@ pub mod internal {
     pub use crate::code_object::is_freshly_compiled;
     pub use crate::error::{at, coloured_report};
     pub use crate::kernel_info::interpreted_kernels;
-    pub use crate::program::{content, content_with_lines, imported_files, locate, module, origin, position};
+    pub use crate::program::{
+        content, content_with_lines, imported_files, locate, module, origin, position, to_llvm_with_lines,
+    };
     pub use crate::source::from_file;
     pub use crate::target::{isa_target, public_target};
     pub use crate::text::{MAX_FILE_BYTES, read_all, read_file};

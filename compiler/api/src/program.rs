@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use amdc_ir::build::ModuleBuilder;
-use amdc_ir::{Lines, Location, Module, Pos, Sources};
+use amdc_ir::{Lines, Location, Module, Pos, SourceFile, Sources};
 
 use crate::{Error, Result, Target};
 
@@ -20,6 +20,8 @@ struct Contents {
     module: Module,
     sources: Sources,
     imported_files: Vec<PathBuf>,
+    /// The text that it was read from, if that is LLVM's.
+    llvm_text: Option<SourceFile>,
     printed: OnceLock<Arc<str>>,
     lines: OnceLock<Arc<Lines>>,
 }
@@ -29,7 +31,7 @@ impl Program {
     pub fn build(describe: impl FnOnce(&mut ModuleBuilder)) -> Result<Program> {
         let mut sources = Sources::default();
         let module = amdc_ir::build_module(&mut sources, &amdc_intrinsics::Library, describe);
-        Program::new(module, sources, Vec::new())
+        Program::new(module, sources, Vec::new(), None)
     }
 
     /// `module` has been verified.
@@ -37,12 +39,14 @@ impl Program {
         module: amdc_ir::Result<Module>,
         sources: Sources,
         imported_files: Vec<PathBuf>,
+        llvm_text: Option<SourceFile>,
     ) -> Result<Program> {
         match module {
             Ok(module) => Ok(Program(Arc::new(Contents {
                 module,
                 sources,
                 imported_files,
+                llvm_text,
                 printed: OnceLock::new(),
                 lines: OnceLock::new(),
             }))),
@@ -58,9 +62,13 @@ impl Program {
 
     /// It in LLVM's IR, without the kernels that require what `target` lacks.
     pub fn to_llvm(&self, target: Target) -> Result<String> {
+        self.export(target, None)
+    }
+
+    fn export(&self, target: Target, lines: Option<&Lines>) -> Result<String> {
         let gpu = crate::internal::isa_target(target);
         let is_possible = |kernel: &_| !matches!(amdc_codegen::missing_feature(kernel, gpu), Ok(Some(_)));
-        amdc_llvm::export_some(&self.0.module, Some(&target.to_string()), is_possible)
+        amdc_llvm::export_with_lines(&self.0.module, Some(&target.to_string()), is_possible, lines)
             .map_err(|error| locate(self, &error))
     }
 }
@@ -88,7 +96,17 @@ pub fn content(program: &Program) -> Arc<str> {
 
 /// The user's lines behind the program's positions. They are worked out when they are first asked for.
 pub(crate) fn lines(program: &Program) -> &Arc<Lines> {
-    program.0.lines.get_or_init(|| Arc::new(Lines::new(&program.0.sources)))
+    program.0.lines.get_or_init(|| {
+        let mut lines = Lines::new(&program.0.sources);
+        let added = program.0.llvm_text.as_ref().map(|text| amdc_llvm::add_lines(text, &mut lines));
+        debug_assert!(!matches!(added, Some(Err(_))), "a text that was imported has readable debug information");
+        Arc::new(lines)
+    })
+}
+
+/// As [`Program::to_llvm`], with the user's lines as debug information.
+pub fn to_llvm_with_lines(program: &Program, target: Target) -> Result<String> {
+    program.export(target, Some(lines(program)))
 }
 
 /// A text that two programs share only if they compile to the same code and the same line table.

@@ -56,12 +56,13 @@ impl Source {
     fn read(self) -> Result<Program> {
         let Source { name, text, parameters, imports_files } = self;
         let (mut sources, files) = (Sources::default(), Files::default());
+        let mut llvm_text = None;
         let module = sources.add(&name, text).and_then(|file| match parameters.first() {
             _ if !is_llvm(&file) => {
                 let resolver: &dyn Resolver = if imports_files { &files } else { &Library };
                 amdc_ir::parse(&mut sources, &file, &parameters, resolver)
             }
-            None => amdc_llvm::import(&mut sources, &file, &Library),
+            None => amdc_llvm::import(&mut sources, llvm_text.insert(file), &Library),
             Some((parameter, _)) => Err(amdc_ir::Error::new(
                 Pos::NONE,
                 format!("{name} is LLVM's IR, so it has no parameter `{parameter}`"),
@@ -71,6 +72,7 @@ impl Source {
             module.and_then(|module| amdc_ir::verify(&module).map(|()| module)),
             sources,
             files.read.into_inner(),
+            llvm_text,
         )
     }
 }

@@ -18,6 +18,8 @@ pub const VARIABLE_BYTES: u64 = 1 << 26;
 pub const DATA_BYTES: u64 = 1 << 28;
 /// Bytes of a module's variables in device memory.
 pub const DEVICE_BYTES: u64 = 1 << 30;
+/// Bytes in the format of a `print` or a `check`.
+pub const FORMAT_BYTES: usize = 4096;
 /// Calls under way in one work-item of the interpreter.
 pub const CALL_DEPTH: usize = 4096;
 /// Bytes of a kernel's explicit arguments.

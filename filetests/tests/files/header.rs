@@ -56,6 +56,8 @@ pub struct Header {
     pub snapshots: Vec<Snapshot>,
     pub counts: Vec<Count>,
     pub cases: Vec<Case>,
+    /// Only the emulators run the cases.
+    pub without_interpreter: bool,
     options: Options,
 }
 
@@ -67,6 +69,10 @@ impl Header {
             let Some((key, rest)) = line.strip_prefix("; ").and_then(|line| line.split_once(':')) else { continue };
             header.add(key, rest).map_err(|error| Error::new(format!("line {number}: {error}")))?;
         }
+        let mut run_lines = text.lines().filter(|line| line.starts_with("; run:") || line.starts_with(";   "));
+        if header.without_interpreter && run_lines.any(|line| line.contains('?')) {
+            return Err(Error::new("without the interpreter, no result can be `?`"));
+        }
         Ok(header)
     }
 
@@ -77,6 +83,7 @@ impl Header {
             "options" => settings.into_iter().try_for_each(|(name, value)| self.options.set(name, value))?,
             "snapshot" => self.add_snapshots(rest)?,
             "count" | "count-in-loops" => self.counts.push(Count::parse(rest, key != "count")?),
+            "interpreter" if rest.trim() == "no" => self.without_interpreter = true,
             "run" | "kernels" | "define" => {}
             _ if rest.starts_with("//") => {}
             // A misspelt line must not pass for a comment.

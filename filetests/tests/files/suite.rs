@@ -19,8 +19,8 @@ struct Suite<'a> {
     compiler: Compiler,
     /// What each machine's compilation gave, which the snapshots, runs and counts share.
     compiled: Vec<(Machine, Result<CodeObject>)>,
-    /// The interpreter's results, by a case's line and the wave size.
-    interpreted: HashMap<(usize, u32), Result<Results>>,
+    /// The interpreter's results, unless it is left out, by a case's line and the wave size.
+    interpreted: HashMap<(usize, u32), Result<Option<Results>>>,
     /// Each failure, with the places where it was seen.
     failures: Vec<(String, Vec<String>)>,
 }
@@ -89,7 +89,9 @@ impl Suite<'_> {
                     continue;
                 };
                 if let Some(code) = &code {
-                    self.attempt(machine, |_| emulate(code, case, &interpreted).map_err(|error| in_case(case, error)));
+                    self.attempt(machine, |_| {
+                        emulate(code, case, interpreted.as_ref()).map_err(|error| in_case(case, error))
+                    });
                 }
             }
             codes.extend(code.map(|code| (format!("{} on {machine}", self.name), code)));
@@ -111,8 +113,8 @@ impl Suite<'_> {
         codes
     }
 
-    /// The interpreter's checked results, unless the case is not for this machine.
-    fn interpret(&mut self, program: &Program, case: &Case, machine: Machine) -> Result<Option<Results>> {
+    /// The interpreter's checked results if it runs, unless the case is not for this machine.
+    fn interpret(&mut self, program: &Program, case: &Case, machine: Machine) -> Result<Option<Option<Results>>> {
         let device = Device::interpreter(machine.target);
         let library = Jit::new(&device).load(program, &self.header.options(machine))?;
         let Ok(kernel) = library.kernel(&case.kernel) else { return Ok(None) };
@@ -121,7 +123,8 @@ impl Suite<'_> {
             return Ok(None);
         }
         let run = || case.run(&device, &library).and_then(|results| case.check(&results, &results).map(|()| results));
-        let results = self.interpreted.entry((case.line, wave_size)).or_insert_with(run);
+        let wanted = !self.header.without_interpreter;
+        let results = self.interpreted.entry((case.line, wave_size)).or_insert_with(|| wanted.then(run).transpose());
         results.clone().map(Some).map_err(|error| in_case(case, error))
     }
 
@@ -160,9 +163,10 @@ pub fn assert_snapshot(folder: &Path, name: &str, text: &str) {
     settings.bind(|| insta::assert_snapshot!(name, text));
 }
 
-fn emulate(code: &CodeObject, case: &Case, interpreted: &Results) -> Result<()> {
+fn emulate(code: &CodeObject, case: &Case, interpreted: Option<&Results>) -> Result<()> {
     let device = Device::emulator(code.target());
-    case.check(&case.run(&device, &device.load(code)?)?, interpreted)
+    let results = case.run(&device, &device.load(code)?)?;
+    case.check(&results, interpreted.unwrap_or(&results))
 }
 
 fn in_case(case: &Case, error: Error) -> Error {

@@ -49,7 +49,9 @@ impl Generator {
 
     fn statement(&mut self) {
         self.uniform = self.chance(self.taste.uniform);
-        if self.place.depth < MAX_DEPTH && self.chance(self.taste.control) {
+        if self.may_multiply() && self.place.depth < 3 && self.chance(if self.least_vgprs == 0 { 50 } else { 4 }) {
+            self.matrix_statement();
+        } else if self.place.depth < MAX_DEPTH && self.chance(self.taste.control) {
             (0..self.rng.u8(..3)).for_each(|_| self.variable());
             match self.rng.u8(..10) {
                 0..3 if self.place.loops < MAX_LOOPS => self.repeat(),

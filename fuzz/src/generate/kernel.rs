@@ -5,6 +5,7 @@ use amdc_isa::{Setting, Target, WaveSize};
 use fastrand::Rng;
 
 use super::control::mentions;
+use super::matrix::products_of;
 use super::memory::{COUNTERS, OUTPUTS, REGION, REGIONS, SECTION_ELEMENTS, SECTIONS};
 use super::values::{FLOATS, INTEGERS};
 use super::{Generator, Place, Taste};
@@ -70,6 +71,9 @@ impl Generator {
             arguments: Vec::new(),
             group_items: 0,
             has_returned: false,
+            wave_lanes: 0,
+            products: Vec::new(),
+            least_vgprs: 0,
         }
     }
 
@@ -78,13 +82,21 @@ impl Generator {
         let has_float_atomics = self.body.contains("atomic f") || self.functions.contains("atomic f");
         let mut floats = |option: &str| self.choose(&format!("{option}(<flush|flush|flush_inputs|flush_outputs>)"));
         let (singles, others) = (floats("f32_denormals"), floats("f16_f64_denormals"));
+        let (least, more) = (self.least_vgprs, self.least_vgprs.saturating_sub(16));
         let options = [
             (30, format!("group_size({}, {}, {})", block[0], block[1], block[2])),
             (40, format!("max_group_size({})", self.pick(&[128, 256]))),
             (50 * u32::from(is_whole), "whole_groups".to_owned()),
-            (25, format!("max_vgprs({})", self.pick(&[16, 20, 24, 32]))),
-            (15, format!("registers_per_bank({}) min_agprs({})", self.pick(&[16, 20, 24]), self.pick(&[8, 16, 24]))),
-            (5, format!("min_waves({})", self.pick(&[2, 8, 10]))),
+            (25, format!("max_vgprs({})", more + self.pick(&[16, 20, 24, 32]))),
+            (
+                15,
+                format!(
+                    "registers_per_bank({}) min_agprs({})",
+                    more + self.pick(&[16, 20, 24]),
+                    more + self.pick(&[8, 16, 24])
+                ),
+            ),
+            (5 * u32::from(least == 0), format!("min_waves({})", self.pick(&[2, 8, 10]))),
             (8 * u32::from(!has_float_atomics), "flush_denormals".to_owned()),
             (12 * u32::from(!has_float_atomics), singles),
             (12 * u32::from(!has_float_atomics), others),
@@ -175,6 +187,15 @@ pub fn generate(seed: u64) -> Case {
         [8, 5, 1],
         [3, 4, 3],
     ]);
+    this.wave_lanes = wave.lanes();
+    if this.chance(30) {
+        this.products = products_of(target);
+    }
+    let block = if this.products.is_empty() {
+        block
+    } else {
+        this.pick(&[[wave.lanes(), 1, 1], [64, 1, 1], [16, 4, 1], [2 * wave.lanes(), 1, 1]])
+    };
     this.group_items = block.iter().product();
     let groups = if this.group_items < 40 && this.chance(30) { 2 } else { 1 };
     let missing = if groups > 1 && block[1] == 1 && this.rng.bool() { block[0] / 3 } else { 0 };

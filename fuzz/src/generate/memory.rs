@@ -120,7 +120,7 @@ impl Generator {
             14 | 15 => self.atomic(),
             16 => self.float_atomic(),
             17 => self.buffer_access(),
-            _ if !self.place.diverged && !self.has_returned => self.exchange(ty),
+            _ if !self.place.diverged && !self.place.no_barrier && !self.has_returned => self.exchange(ty),
             _ => {
                 let fence = self.choose("fence <acquire|release|acq_rel|seq_cst> <wavefront|workgroup|agent|system>");
                 self.line(fence);

@@ -7,12 +7,13 @@ mod constants;
 mod control;
 mod idioms;
 mod kernel;
+mod matrix;
 mod maze;
 mod memory;
 mod promises;
 mod values;
 
-use amdc_ir::Type;
+use amdc_ir::{Product, Type};
 use fastrand::Rng;
 
 pub(crate) use constants::is_nan;
@@ -59,6 +60,8 @@ struct Place {
     loops: u32,
     /// Some work-items of the group may be elsewhere, so there can be no barrier.
     diverged: bool,
+    /// Whole waves may be elsewhere, which rules out barriers too.
+    no_barrier: bool,
     /// Inside a cycle that may have two entries, so there can be no wave operation.
     tangled: bool,
     /// `break` and `continue` are allowed.
@@ -103,6 +106,11 @@ struct Generator {
     arguments: Vec<(String, Type, Vec<u8>)>,
     group_items: u32,
     has_returned: bool,
+    wave_lanes: u32,
+    /// The matrix products to choose from. Without any, waves need not be full.
+    products: Vec<Product>,
+    /// The registers that the widest of them needs.
+    least_vgprs: u32,
 }
 
 impl Generator {

@@ -1,15 +1,11 @@
-//! Writes the values of one function: parameters, constants, memory, instructions, calls and variables.
+//! Writes the values of one function: parameters, constants, instructions and variables.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{Attributes, ModuleBuilder, Op, Type, operation};
 use crate::construct::{self, Body, OpenLoop};
 use crate::text::Term;
-use crate::typing::natural_alignment;
-use crate::{
-    Contents, FuncId, Function, Global, HiddenArgument, Kernel, KernelOptions, Parameter, Pos, Result, Values, limits,
-    verify,
-};
+use crate::{Function, HiddenArgument, Kernel, KernelOptions, Parameter, Passing, Pos, Result, Values};
 
 /// Something of one function's, or nothing after a mistake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,7 +28,7 @@ static NEXT_OWNER: AtomicU64 = AtomicU64::new(0);
 
 /// Writes one kernel or function.
 pub struct FunctionBuilder<'m, 'a> {
-    module: &'m mut ModuleBuilder<'a>,
+    pub(super) module: &'m mut ModuleBuilder<'a>,
     pub(super) body: Body,
     pub(super) loops: Vec<OpenLoop>,
     owner: u64,
@@ -80,7 +76,7 @@ impl<'m, 'a> FunctionBuilder<'m, 'a> {
         values.iter().map(|&value| self.operand(value)).collect()
     }
 
-    fn valid(&self, ty: Type) -> Result<crate::Type> {
+    pub(super) fn valid(&self, ty: Type) -> Result<crate::Type> {
         if ty.0.is_valid() { Ok(ty.0) } else { Err(self.body.error(format!("{ty} is no type"))) }
     }
 
@@ -138,6 +134,18 @@ impl<'m, 'a> FunctionBuilder<'m, 'a> {
         self.describe(parameter, |it| it.align = Some(bytes));
     }
 
+    /// Says that this `ptr.constant` parameter of a kernel points at an image descriptor.
+    #[track_caller]
+    pub fn mark_image(&mut self, parameter: Value) {
+        self.describe(parameter, |it| it.passing = Passing::Image);
+    }
+
+    /// Says that it points at a sampler descriptor.
+    #[track_caller]
+    pub fn mark_sampler(&mut self, parameter: Value) {
+        self.describe(parameter, |it| it.passing = Passing::Sampler);
+    }
+
     /// Changes how the kernel asks to be compiled.
     #[track_caller]
     pub fn set_options(&mut self, change: impl FnOnce(&mut KernelOptions)) {
@@ -182,57 +190,6 @@ impl<'m, 'a> FunctionBuilder<'m, 'a> {
         self.literal(ty, Term::Bits(bits))
     }
 
-    /// The size and alignment of an array.
-    fn array(&self, element: Type, count: u32) -> Result<(u64, u32)> {
-        if self.valid(element)?.is_bool() {
-            return Err(self.body.error("bool has no form in memory"));
-        }
-        Ok((u64::from(element.bytes()) * u64::from(count), natural_alignment(element.0)))
-    }
-
-    fn global(&mut self, name: &str, align: u32, contents: Contents) -> crate::Value {
-        let global = Global { name: name.into(), pos: self.body.pos, align, contents };
-        let ty = crate::Type::ptr(global.space());
-        self.body.function.floating(crate::Op::Global(self.module.linker.module.globals.push(global)), ty, &[])
-    }
-
-    /// The `ptr.private` address of a new array on the work-item's stack.
-    #[track_caller]
-    pub fn stack(&mut self, element: Type, count: u32) -> Value {
-        Value(self.make(|it| it.array(element, count).and_then(|(bytes, align)| it.body.stack(bytes, align))))
-    }
-
-    /// The `ptr.local` address of a new array in the workgroup's LDS.
-    #[track_caller]
-    pub fn lds(&mut self, element: Type, count: u32) -> Value {
-        Value(self.make(|it| {
-            let (bytes, align) = it.array(element, count)?;
-            verify::check_size(bytes, limits::VARIABLE_BYTES, "bytes of LDS variables", it.body.pos)?;
-            Ok(it.global("lds", align, Contents::Lds(bytes as u32)))
-        }))
-    }
-
-    /// The `ptr.constant` address of a copy of `bytes`, aligned for any type.
-    #[track_caller]
-    pub fn data(&mut self, bytes: &[u8]) -> Value {
-        Value(self.make(|it| Ok(it.global("data", 16, Contents::Data(bytes.into())))))
-    }
-
-    /// As [`data`](Self::data), but the host may change the bytes between launches, and finds them by `name`.
-    ///
-    /// Each use of one name in a module must give the same bytes, and gets the same address.
-    #[track_caller]
-    pub fn extern_data(&mut self, name: &str, bytes: &[u8]) -> Value {
-        Value(self.make(|it| {
-            let contents = Contents::Extern(bytes.into());
-            let globals = &it.module.linker.module.globals;
-            Ok(match globals.iter().find(|(_, global)| global.name == name && global.contents == contents) {
-                Some((id, _)) => it.body.function.floating(crate::Op::Global(id), Type::CONSTANT.0, &[]),
-                None => it.global(name, 16, contents),
-            })
-        }))
-    }
-
     /// Appends an instruction.
     #[track_caller]
     pub fn op(&mut self, op: Op, operands: impl IntoIterator<Item = Value>) -> Value {
@@ -254,44 +211,10 @@ impl<'m, 'a> FunctionBuilder<'m, 'a> {
         Value(self.make(|it| it.body.index(it.valid(element)?, it.operand(pointer)?, it.operand(index)?)))
     }
 
-    fn call_id(&mut self, id: FuncId, arguments: &[Value]) -> Result<crate::Value> {
-        let (args, call) = (self.operands(arguments)?, self.body.function.values.next_key());
-        let results = self.body.call(id, &self.module.linker.module.functions[id], &args)?;
-        Ok(if let [only] = results[..] { only } else { call })
-    }
-
-    /// Calls a function that was added to the module before this one. For several results, see [`result`](Self::result).
+    /// A barrier with its fences: afterwards each work-item sees what the others of its group wrote before.
     #[track_caller]
-    pub fn call(&mut self, function: &str, arguments: &[Value]) -> Value {
-        Value(self.make(|it| match it.module.functions.get(function) {
-            Some(&id) => it.call_id(id, arguments),
-            None => Err(it.body.error(format!("no function `{function}` has been added"))),
-        }))
-    }
-
-    /// Calls a function of a library, as in `call_library("std:half", "hfma2", &[a, b, c])`.
-    #[track_caller]
-    pub fn call_library(&mut self, library: &str, function: &str, arguments: &[Value]) -> Value {
-        Value(self.make(|it| it.module.linker.link(library, function).and_then(|id| it.call_id(id, arguments))))
-    }
-
-    /// One of the results of a call, counted from 0.
-    #[track_caller]
-    pub fn result(&mut self, call: Value, number: u32) -> Value {
-        Value(self.make(|it| {
-            let (call, values) = (it.own(call.0, "value")?, &it.body.function.values);
-            // A call with one result stands for that result. Otherwise its results are the values that follow it.
-            let is_call = matches!(values[call].op, crate::Op::Call(_));
-            let wanted = if is_call { call.as_u32() + 1 + number.min(limits::VALUES as u32) } else { call.as_u32() };
-            let wanted = crate::Value::from_u32(wanted);
-            let is_result =
-                |node: &crate::Node| node.op == crate::Op::Result(number) && (!is_call || node.args[0] == call);
-            if values.get(wanted).is_some_and(is_result) {
-                Ok(wanted)
-            } else {
-                Err(it.body.error(format!("there is no result {number}")))
-            }
-        }))
+    pub fn sync(&mut self) {
+        self.attempt(|it| it.body.sync());
     }
 
     /// Declares a variable that holds `initial`. It may be read wherever every path has set it.

@@ -23,8 +23,10 @@
 //! # amdc_ir::build_module(&mut Default::default(), &amdc_ir::NoImports, saxpy).unwrap();
 //! ```
 
+mod call;
 mod control;
 mod function;
+mod memory;
 pub(crate) mod module;
 mod operation;
 mod words;
@@ -35,4 +37,4 @@ pub use crate::{
 pub use function::{Block, FunctionBuilder, Value, Variable};
 pub use module::ModuleBuilder;
 pub use operation::{Attributes, Op};
-pub use words::{Combine, Dim, Flag, FloatCond, IntCond, Ordering, Scope, Space, Type, Unroll};
+pub use words::{Combine, Dim, Flag, FloatCond, ImageShape, Inlining, IntCond, Ordering, Scope, Space, Type, Unroll};

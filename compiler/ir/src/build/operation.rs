@@ -1,6 +1,6 @@
 //! The builder's operations, and how they map to the IR's.
 
-use super::{Combine, Dim, Flag, FloatCond, IntCond, Ordering, Scope, Space, Type};
+use super::{Combine, Dim, Flag, FloatCond, ImageShape, IntCond, Ordering, Scope, Space, Type};
 use crate::construct::Body;
 use crate::typing::natural_alignment;
 use crate::{
@@ -74,6 +74,12 @@ macro_rules! operations {
             Wait(Counter, u16),
             /// `set_priority`.
             SetPriority(u8),
+            /// `image_read`, with the result's type.
+            ImageRead(Type, ImageShape),
+            /// `image_sample`, with the result's type.
+            ImageSample(Type, ImageShape),
+            /// `send_message`.
+            SendMessage(u16),
         }
 
         impl Op {
@@ -110,12 +116,16 @@ macro_rules! operations {
                     Op::BufferLoadToLds(bytes, is_async) => crate::Op::BufferLoadToLds(LdsCopy { bytes, is_async, access }),
                     Op::Wait(counter, count) => crate::Op::Wait(Wait { counter, count }),
                     Op::SetPriority(level) => crate::Op::SetPriority(level),
+                    Op::ImageRead(_, shape) => crate::Op::ImageRead(shape.inner()),
+                    Op::ImageSample(_, shape) => crate::Op::ImageSample(shape.inner()),
+                    Op::SendMessage(message) => crate::Op::SendMessage(message),
                 }
             }
 
             fn stated_type(self) -> Option<crate::Type> {
                 match self {
                     $(Op::$typed(ty))|* | Op::Load(ty) | Op::BufferLoad(ty) | Op::LoadTransposed(ty, _) => Some(ty.0),
+                    Op::ImageRead(ty, _) | Op::ImageSample(ty, _) => Some(ty.0),
                     _ => None,
                 }
             }
@@ -150,6 +160,7 @@ operations! {
         Icmp(IntCond) "icmp", Fcmp(FloatCond) "fcmp", InSpace(Space) "in_space", Reduce(Combine) "reduce",
         Scan(Combine) "scan", LocalId(Dim) "local_id", GroupId(Dim) "group_id", GlobalId(Dim) "global_id",
         GroupSize(Dim) "group_size", GroupCount(Dim) "group_count", GridSize(Dim) "grid_size",
+        ImageWrite(ImageShape) "image_write", ImageSize(ImageShape) "image_size",
     }
 }
 

@@ -106,6 +106,10 @@ mirrors! {
     Scope for Scope { Thread "thread", Wavefront "wavefront", Workgroup "workgroup", Agent "agent", System "system" }
     /// What is asked for a loop.
     Unroll for Unroll { Full "unroll", IfPossible "try_unroll", Never "no_unroll" }
+    /// What is asked for the calls of a function.
+    Inlining for Inlining { Always "func", UnlessLarge "try_inline", Never "noinline" }
+    /// The axes of an image.
+    ImageShape for ImageShape { D1 "1d", D2 "2d", D3 "3d", D1Array "1d_array", D2Array "2d_array" }
     /// A promise or a permission on an operation.
     Flag for Flags {
         Nsw = NSW "nsw", Nuw = NUW "nuw", Exact = EXACT "exact", Disjoint = DISJOINT "disjoint", Nneg = NNEG "nneg",

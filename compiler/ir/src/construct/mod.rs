@@ -3,6 +3,7 @@
 //! The parser and the builder are both thin layers over [`Body`]. Code after a terminator goes to a block that nothing
 //! reaches, and such blocks are emptied at the end.
 
+mod print;
 mod sugar;
 mod variables;
 

@@ -1,4 +1,4 @@
-//! Reads what may have several results: calls, direct and indirect, and inline assembly.
+//! Reads calls, direct and indirect, and what is like them: inline assembly, `print` and `check`.
 
 use smallvec::SmallVec;
 
@@ -72,6 +72,33 @@ impl Parser<'_, '_> {
         let (args, results) = self.operands_and_results()?;
         self.body.pos = pos;
         self.body.call_indirect(self.linker.module, address, &args, &results).map(as_term)
+    }
+
+    /// Reads `"format", a, b`.
+    fn message(&mut self) -> Result<(String, Values)> {
+        let (format, mut args) = (self.string()?, Values::new());
+        while self.lexer.eat(b',') {
+            self.lexer.skip_newlines();
+            let operand = self.operand()?;
+            args.push(self.typed(&operand)?);
+        }
+        Ok((format, args))
+    }
+
+    pub(super) fn print(&mut self, pos: Pos) -> Result<()> {
+        let (format, args) = self.message()?;
+        self.body.pos = pos;
+        self.body.print(self.linker, &format, &args)
+    }
+
+    /// Reads `condition, "format", a, b`.
+    pub(super) fn check(&mut self, pos: Pos) -> Result<()> {
+        let condition = self.nested(Self::whole_operand)?;
+        let condition = self.coerce_exactly(&condition, Type::BOOL)?;
+        let (format, args) =
+            if self.lexer.eat(b',') { self.message()? } else { ("a check failed".into(), Values::new()) };
+        self.body.pos = pos;
+        self.body.check(self.linker, condition, &format, &args)
     }
 
     /// Reads `volatile "template", "constraints" (operands) -> T`. The template may be a list of its lines.

@@ -19,6 +19,8 @@ pub(super) enum Mnemonic {
     CallIndirect,
     Asm,
     Sync,
+    Print,
+    Check,
     Index,
     Splat,
     Swizzle,
@@ -88,6 +90,8 @@ mnemonics! {
     "call" => Mnemonic::Call,
     "call_indirect" => Mnemonic::CallIndirect,
     "asm" => Mnemonic::Asm,
+    "print" => Mnemonic::Print,
+    "check" => Mnemonic::Check,
     "sync" => Mnemonic::Sync,
     "index" => Mnemonic::Index,
     "splat" => Mnemonic::Splat,
@@ -136,7 +140,10 @@ impl Mnemonic {
             self,
             Mnemonic::Op(Freeze | Opaque | WaveId | EndWave | HardwareRegister(_) | BufferAtomic(_) | BufferCmpxchg(_))
         ) || matches!(self, Mnemonic::Op(ImageRead(_) | ImageWrite(_) | ImageSample(_) | ImageSize(_) | SendMessage(_)))
-            || matches!(self, Mnemonic::CallIndirect | Mnemonic::Asm | Mnemonic::Sync)
+            || matches!(
+                self,
+                Mnemonic::CallIndirect | Mnemonic::Asm | Mnemonic::Sync | Mnemonic::Print | Mnemonic::Check
+            )
     }
 
     pub(super) fn has_operands(self) -> bool {
@@ -165,12 +172,21 @@ impl Parser<'_, '_> {
         }
         self.lexer.advance();
         match mnemonic {
-            Mnemonic::Call | Mnemonic::CallIndirect | Mnemonic::Asm | Mnemonic::Sync if suffix.is_some() => {
+            Mnemonic::Call
+            | Mnemonic::CallIndirect
+            | Mnemonic::Asm
+            | Mnemonic::Sync
+            | Mnemonic::Print
+            | Mnemonic::Check
+                if suffix.is_some() =>
+            {
                 Err(Error::new(pos, format!("`{stem}` takes no type")))
             }
             Mnemonic::Call => self.call(),
             Mnemonic::CallIndirect => self.call_indirect(pos),
             Mnemonic::Asm => self.asm(pos),
+            Mnemonic::Print => self.print(pos).map(|()| None),
+            Mnemonic::Check => self.check(pos).map(|()| None),
             Mnemonic::Sync => self.at(pos).sync().map(|_| None),
             Mnemonic::Op(op) if !matches!(op, Op::Vector) => self.operation(op, head),
             _ => self.shorthand(mnemonic, head).map(|value| Some(Term::Value(value))),

@@ -225,6 +225,16 @@ impl<'a> Linker<'a> {
         self.read_bodies().map(|()| id)
     }
 
+    /// Places a function of a library that the compiler holds itself, given with its name. Its body is read with the next.
+    pub(crate) fn place_built_in(&mut self, (library, text): (&str, &str), name: &str) -> Result<FuncId> {
+        let unit = match self.units.iter().position(|unit| unit.file.name() == library && unit.file.text() == text) {
+            Some(unit) => unit,
+            None => self.sources.add(library, text.into()).and_then(|file| self.read_unit(&file))?,
+        };
+        let Some(&Item::Function(index)) = self.exported(unit, name) else { unreachable!("{library} has `{name}`") };
+        Ok(self.place_function(index))
+    }
+
     /// Gives a function its place in the module, where only its signature stands until the body is read.
     pub(super) fn place_function(&mut self, index: usize) -> FuncId {
         let Declared { item, placed, .. } = &mut self.functions[index];
@@ -305,7 +315,7 @@ impl<'a> Linker<'a> {
         }
     }
 
-    pub(super) fn read_bodies(&mut self) -> Result<()> {
+    pub(crate) fn read_bodies(&mut self) -> Result<()> {
         let mut next = 0;
         self.link_addresses()?;
         while let Some(&(index, id)) = self.unread.get(next) {

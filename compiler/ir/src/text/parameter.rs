@@ -60,7 +60,10 @@ impl<'t> Parser<'t, '_> {
 
     /// Reads `condition, "message"`.
     pub(super) fn assertion(&mut self, pos: Pos) -> Result<()> {
-        let holds = self.constant_condition()?;
+        let holds = self.constant_condition().map_err(|error| match self.in_function() && error.help().is_none() {
+            true => error.with_help("`assert` is for constants, and `check` for what is known at run time"),
+            false => error,
+        })?;
         let message = if self.lexer.eat(b',') { self.string()? } else { "this assertion fails".into() };
         if holds { Ok(()) } else { Err(Error::new(pos, message)) }
     }

@@ -166,6 +166,10 @@ impl Walk<'_> {
                 let assembly = self.module.assembly.get(asm.id).ok_or("an `asm` names a text that does not exist")?;
                 assembly.check(asm, node.args.len())?;
                 check_results(&assembly.results)?;
+                let mut types = node.args.iter().map(|&arg| function.ty(arg)).chain(assembly.results.iter().copied());
+                if let Some(ty) = types.find(|ty| ty.is_bool() && ty.is_vector()) {
+                    return Err(format!("no register holds a {ty}, so an `asm` cannot take or give one"));
+                }
                 Type::VOID
             }
             op => typing::result_type(function, op, node.flags, &node.args, node.ty)?,

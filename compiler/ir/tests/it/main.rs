@@ -1,6 +1,7 @@
 //! Tests of the IR crate through its public interface.
 
 mod build;
+mod calls;
 mod flow;
 mod interp;
 mod robustness;

@@ -47,6 +47,10 @@ fn the_whole_grammar_round_trips() {
         "[inf, nan, bits(0x7f800001), undef]), [1e-45, -0.0, 0.1, 3.0]",
         "relaxed agent one_space coarse",
         "fence acq_rel workgroup local",
+        "global count: i8[16] align 4 = hex \"0100000002\"",
+        "private global links: i8[32] align 8 addresses [0: @halve, 8: @count + 8, 24: @links + -1]",
+        "-> (i32, f32) noinline {",
+        r#"asm "v_mov_b32 $\{0:x}, 1\u{a}s_nop 0", "=&\{v3},v,n,~\{memory}" (v"#,
     ] {
         assert!(printed.contains(line), "{line} is not in\n{printed}");
     }
@@ -173,7 +177,11 @@ fn errors_say_where_and_why() {
         ("x = \"abc", "2:5: this string is not closed on its line"),
         ("assert 1 > 2, \"no\"", "2:1: no"),
         ("for const i in 0..1 << 40 { }", "2:1: too large: the limit is 16777216 bytes of expanded text"),
-        ("f(a, f, p)", "2:1: this call of `f` is recursive (every call is inlined, so write a loop)"),
+        ("call_indirect p(a)", "2:15: expected ptr.flat, found ptr.global"),
+        ("print \"%d %d\", a", "2:1: this format takes 2 values, not 1"),
+        ("print \"%d\", f", "2:1: `%d` cannot print f32"),
+        ("var v = f32x2(0)\nv[2] = f", "3:3: index 2 is beyond the last of 2"),
+        ("var v = f32x2(0)\nv[1] = a", "3:8: expected f32, found i32"),
         (
             "brif a == 0, l, r\nl:\nx = a + 1\njump r\nr:\nstore p, x",
             "7:1: a value is used here that is not defined on every path to this place",
@@ -238,4 +246,24 @@ fn an_outline_lists_what_a_module_offers() {
     assert_eq!(outline.functions, ["transform(x: ptr.private, stride: i32, d: i32) -> (f32, f32, f32)"]);
     let buffer = &outline.parameters[1];
     assert_eq!((&*buffer.name, &*buffer.default, buffer.allowed.join(" ")), ("buffer", "f32", "f32 f16 bf16".into()));
+}
+
+#[test]
+fn a_place_in_a_template_is_found_behind_escapes_and_lines() {
+    let text = "const N = 1000\nkernel k() { asm [\"a\\n{N} b\",\n  \"c\"] }";
+    let (module, sources) = read_with(text, &[], &HALF).unwrap();
+    let assembly = module.assembly.values().next().unwrap();
+    let place = |letter| sources.locate(assembly.position_of(assembly.template.find(letter).unwrap())).unwrap();
+    assert_eq!(['a', 'b', 'c'].map(place).map(|it| (it.line, it.column)), [(2, 20), (2, 27), (3, 4)]);
+}
+
+#[test]
+fn a_text_is_its_own_origin_until_it_is_redirected() {
+    let (module, sources) = read_with("kernel k() {\n  sleep 1\n  trap\n}", &[], &HALF).unwrap();
+    let function = module.functions.values().next().unwrap();
+    let [sleep, trap] = [0, 1].map(|at| function[function[amdc_ir::Function::ENTRY].insts[at]].pos);
+    let mut lines = Lines::new(&sources);
+    assert_eq!(lines.locate(trap), sources.locate(trap));
+    lines.redirect(trap.after(2), "user.py", 40, 7);
+    assert_eq!((lines.locate(trap), lines.locate(sleep)), (Some(amdc_ir::location("user.py", 40, 7)), None));
 }

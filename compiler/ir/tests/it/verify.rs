@@ -39,7 +39,15 @@ fn kernels_and_calls_are_checked() {
         ("kernel k() group_size(64, 32) {}", "a workgroup has 1 to 1024 work-items"),
         ("kernel k() wave_size(16) {}", "a wave has 32 or 64 lanes"),
         ("kernel k() {}\nfunc f() { k() }", "`k` is a kernel, which cannot be called"),
-        ("func f() { g() }\nfunc g() { h() }\nfunc h() { g() }", "3:12: this call of `g` is recursive"),
+        ("kernel k() {}\nfunc f() -> ptr.flat { return k }", "`k` is a kernel, which has no address"),
+        ("lds s: i32\ndata d: ptr.flat = s", "only of data, device variables and functions"),
+        ("data d: i8[12] addresses [0: d, 4: d]", "`d` has no room for an address at byte 4"),
+        ("global g: i8[12] addresses [8: g]", "`g` has no room for an address at byte 8"),
+        ("global \"k.kd\": i32\nkernel k() {}", "two symbols named `k.kd`"),
+        ("global a: i8[1 << 29]\nglobal b: i8[1 << 29]\nglobal c: i8", "bytes of variables in device memory"),
+        ("func f(a: i32) { asm \"\", \"=v,v\" (a) }", "the constraints are for 1 result, but this `asm` has 0"),
+        ("func f(a: i32) { asm \"\", \"~{vcc}\" (a) }", "the constraints are for 0 operands, but this `asm` has 1"),
+        ("func f(a: i32) { x = asm \"\", \"+v\" (a) -> i32 }", "as in `=v,0`"),
         ("data d: i32\nfunc f() { store.i32 d, 1 }", "constant memory cannot be written"),
     ] {
         assert!(read(text).unwrap_err().contains(cause), "{text}");
