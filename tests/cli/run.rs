@@ -112,3 +112,30 @@ fn the_self_test_passes_on_the_emulator_and_needs_hip_for_a_gpu() {
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8(output.stderr).unwrap().contains("cannot load the HIP library"));
 }
+
+#[test]
+fn a_kernels_text_keeps_out_of_an_output() {
+    let folder = Folder::new();
+    folder.write("talk.ir", "kernel k(out: ptr.global) {\n print \"hello\\n\"\n store out, i8(65)\n}");
+    let line = "run talk.ir --target gfx1100 --grid 1 --block 1";
+    assert_eq!(folder.succeeds(&format!("{line} out:o:1")), "hello\n");
+    let output = folder.call(&format!("{line} out:-:1"), "");
+    assert_eq!((&output.stdout[..], &output.stderr[..]), (&b"A"[..], &b"hello\n"[..]));
+}
+
+#[test]
+fn with_a_line_table_a_fault_names_its_line() {
+    let folder = Folder::new();
+    folder.succeeds("compile add.ir -g --target gfx942");
+    for program in ["add.hsaco", "add.ir -g --target gfx942"] {
+        folder.fails(&format!("run {program} --grid 1 --block 1 out:o:4 null i32:0"), 1, "add.ir:5:");
+    }
+}
+
+#[test]
+fn wrong_images_and_samplers_are_wrong_calls() {
+    let fails = |word, message| Folder::new().fails(&format!("run add.ir --grid 1 --block 1 {word}"), 2, message);
+    fails("sampler:cubic:edge", "a sampler is nearest or linear");
+    fails("image4d:in:r8_uint:1:a", "`image4d` is no kind of image");
+    fails("image1d:in:r8_uint:2x2:a", "the size of an image1d is WIDTH");
+}

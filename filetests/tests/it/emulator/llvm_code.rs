@@ -8,7 +8,7 @@ use amdc_isa::{Decoded, Decoder, Flags, Generation, Op, Target, Wait, WaveSize};
 const KERNELS: &str = include_str!("../../../emulator/kernels.ll");
 const S_NOP_0: [u8; 4] = 0xbf80_0000u32.to_le_bytes();
 
-fn compile(text: &str, target: Target, wave: WaveSize) -> Vec<u8> {
+pub fn compile(text: &str, target: Target, wave: WaveSize) -> Vec<u8> {
     let (cpu, size) = (format!("-mcpu={}", target.name()), format!("-mattr=+wavefrontsize{}", wave.lanes()));
     let object =
         tools::run("llc-22", &["-O3", "-mtriple=amdgcn-amd-amdhsa", &cpu, &size, "-filetype=obj"], text.as_bytes());

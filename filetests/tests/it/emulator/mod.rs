@@ -2,3 +2,4 @@
 
 mod cases;
 mod llvm_code;
+mod programs;

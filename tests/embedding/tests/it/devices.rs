@@ -4,7 +4,7 @@ use amdc::{Arg, Compiler, Device, Grid, Jit, Options, Source, Target};
 
 use crate::{reverse_through_lds, scale};
 
-fn devices() -> [Device; 2] {
+pub fn devices() -> [Device; 2] {
     [Device::interpreter(Target::default()), Device::emulator("gfx906".parse().unwrap())]
 }
 

@@ -55,6 +55,7 @@ fn the_whole_path_works_on_the_library_that_the_host_has_loaded() {
         reverse_through_lds(&device, "argument", &[32]).unwrap();
         reverse_through_lds(&device, "both", &[32, 32]).unwrap();
 
+        crate::programs::check_variables(&device);
         launches::check_small_grids(&device);
         let refusal = launches::small_grid_of_fixed_groups(&device).unwrap_err();
         assert!(refusal.message().starts_with("HIP would shrink the workgroup"), "{refusal}");

@@ -24,6 +24,7 @@ struct ihipModule_t {
     AmdcCode *code;
     AmdcLibrary *library;
     std::vector<ihipModuleSymbol_t> functions;
+    std::vector<uint64_t> variables;
 };
 
 struct ihipEvent_t {
@@ -61,7 +62,8 @@ size_t elf_size(const char *image) {
     auto header = reinterpret_cast<const Elf64_Ehdr *>(image);
     auto sections = reinterpret_cast<const Elf64_Shdr *>(image + header->e_shoff);
     size_t size = header->e_shoff + header->e_shnum * sizeof *sections;
-    for (int i = 0; i < header->e_shnum; i++) size = std::max(size, sections[i].sh_offset + sections[i].sh_size);
+    for (int i = 0; i < header->e_shnum; i++)
+        if (sections[i].sh_type != SHT_NOBITS) size = std::max(size, sections[i].sh_offset + sections[i].sh_size);
     return size;
 }
 
@@ -151,13 +153,14 @@ hipError_t hipModuleLoadData(hipModule_t *module, const void *image) {
     size_t size = elf_size(static_cast<const char *>(image));
     if (auto error = amdc_code_read(image, size, &code)) return status(error, hipErrorInvalidImage);
     if (auto error = amdc_library_load(gpu().device, code, &library)) return status(error, hipErrorNoBinaryForGpu);
-    *module = new ihipModule_t{current, code, library, {}};
+    *module = new ihipModule_t{current, code, library, {}, {}};
     for (size_t i = 0; amdc_code_kernel(code, i); i++) (*module)->functions.push_back({*module, i});
     return live_objects++, hipSuccess;
 }
 
 hipError_t hipModuleUnload(hipModule_t module) {
     assert(module->gpu == current);
+    for (uint64_t address : module->variables) amdc_buffer_free(gpu().buffers.extract(address).mapped());
     amdc_library_free(module->library);
     amdc_code_free(module->code);
     delete module;
@@ -168,6 +171,19 @@ hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t module, con
     for (auto &candidate : module->functions)
         if (!strcmp(amdc_code_kernel(module->code, candidate.index)->name, name)) return *function = &candidate, hipSuccess;
     return hipErrorNotFound;
+}
+
+hipError_t hipModuleGetGlobal(hipDeviceptr_t *pointer, size_t *bytes, hipModule_t module, const char *name) {
+    assert(module->gpu == current);
+    AmdcBuffer *buffer;
+    if (auto error = amdc_library_variable(module->library, name, &buffer)) return status(error, hipErrorNotFound);
+    uint64_t address = amdc_buffer_address(buffer);
+    *pointer = reinterpret_cast<void *>(address), *bytes = amdc_buffer_size(buffer);
+    if (gpu().buffers.emplace(address, buffer).second)
+        module->variables.push_back(address);
+    else
+        amdc_buffer_free(buffer);
+    return hipSuccess;
 }
 
 hipError_t hipExtModuleLaunchKernel(hipFunction_t f, uint32_t x, uint32_t y, uint32_t z, uint32_t width,

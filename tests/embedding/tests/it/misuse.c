@@ -17,6 +17,44 @@ static void expect(AmdcError *error, const char *text, int line) {
 static const char GOOD[] = "param n = 1\nkernel k(p: ptr.global) {\nentry:\n    v = iadd.i32 n, 0\n    store p, v\n    return\n}";
 static const char BAD[] = "kernel k() {\nentry:\n    v = frobnicate 1\n    return\n}";
 
+static const char TALK[] = "global n: i32 = 5\nkernel k() { print \"n is %d\", load.i32 n }";
+
+static void keep(void *context, uint32_t stream, const char *text, size_t size) {
+    snprintf(context, 32, "%u: %.*s", (unsigned)stream, (int)size, text);
+}
+
+static void variables_and_printing(void) {
+    AmdcProgram *program;
+    AmdcDevice *device;
+    AmdcLibrary *library;
+    AmdcBuffer *variable;
+    AmdcGrid grid = {{1, 1, 1}, {1, 1, 1}};
+    char printed[32] = "";
+    int32_t value = 6;
+
+    WORKS(amdc_program_parse("talk.ir", TALK, sizeof TALK, NULL, &program));
+    WORKS(amdc_device_emulator("gfx942", &device));
+    WORKS(amdc_library_jit(device, program, NULL, &library));
+    FAILS(amdc_library_variable(library, "m", &variable), "no variable `m`");
+    FAILS(amdc_library_variable(library, NULL, &variable), "is NULL");
+    WORKS(amdc_library_variable(library, "n", &variable));
+    WORKS(amdc_buffer_write(variable, 0, &value, amdc_buffer_size(variable)));
+    amdc_buffer_free(variable);
+
+    FAILS(amdc_device_set_output(NULL, keep, printed), "is NULL");
+    WORKS(amdc_device_set_output(device, keep, printed));
+    amdc_device_interrupt(NULL);
+    amdc_device_interrupt(device);
+    WORKS(amdc_launch(library, "k", &grid, NULL, 0, NULL));
+    WORKS(amdc_device_set_output(device, NULL, NULL));
+    WORKS(amdc_launch(library, "k", &grid, NULL, 0, NULL));
+    (void)HOLDS(!strncmp(printed, "1: n is 6", 9));
+
+    amdc_library_free(library);
+    amdc_device_free(device);
+    amdc_program_free(program);
+}
+
 int main(void) {
     const char *seven[] = {"n=7", NULL}, *unknown[] = {"speed=11", NULL}, *bare[] = {"cumode", NULL};
     const char *narrow[] = {"wave-size=32", NULL}, *listing[] = {"listing=true", "dot=true", "whole-groups=true", NULL};
@@ -76,5 +114,6 @@ int main(void) {
     amdc_compiler_free(compiler);
     amdc_program_free(program);
     amdc_program_free(NULL);
+    variables_and_printing();
     return 0;
 }
