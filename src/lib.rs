@@ -71,6 +71,12 @@ pub mod convolution {
     pub use amdc_jit::{Convolution, Element, Layout, PostOp, PreparedConvolution};
 }
 
+/// Matrix products, with the `gemm` kernel of `std:matrix`.
+#[cfg(feature = "runtime")]
+pub mod matrix {
+    pub use amdc_jit::{Gemm, GemmType, PreparedGemm};
+}
+
 /// The Rust in the README and in the manual runs as doctests.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

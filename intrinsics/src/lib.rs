@@ -8,6 +8,7 @@ const MODULES: &[(&str, &str)] = &[
     ("std:winograd_out", include_str!("../winograd_out.ir")),
     ("std:math", include_str!("../math.ir")),
     ("std:winograd_conv", include_str!("../winograd_conv.ir")),
+    ("std:matrix", include_str!("../matrix.ir")),
 ];
 
 /// The name of every module, such as `std:half`.
@@ -35,6 +36,10 @@ impl Resolver for Library {
             Some(text) => Ok(Import { name: path.into(), text: text.into() }),
             None => Err(format!("the standard library has only {}", names().collect::<Vec<_>>().join(", "))),
         }
+    }
+
+    fn standard_modules(&self) -> Vec<String> {
+        names().map(String::from).collect()
     }
 }
 

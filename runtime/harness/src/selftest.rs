@@ -14,7 +14,7 @@ macro_rules! files {
 const TRAP: &str = include_str!("../selftest/trap.ir");
 const TRAPPING_RUN: &str = "; run: trap_in_one_lane grid=128 out:i32[_*128] i32:70";
 
-const FILES: [(&str, &str); 15] = files![
+const FILES: [(&str, &str); 17] = files![
     "integers",
     "floats",
     "memory",
@@ -27,6 +27,8 @@ const FILES: [(&str, &str); 15] = files![
     "trap",
     "library",
     "math",
+    "matrix",
+    "gemm",
     "blit",
     "winograd_out",
     "winograd_conv"

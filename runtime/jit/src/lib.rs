@@ -12,6 +12,7 @@ mod grid;
 mod image;
 mod jit;
 mod kernel;
+mod matrix;
 
 pub use amdc_emu::Stream;
 pub use argument::Arg;
@@ -24,3 +25,4 @@ pub use grid::Grid;
 pub use image::{Image, ImageShape, sampler_descriptor};
 pub use jit::Jit;
 pub use kernel::{Kernel, Library, Measurement};
+pub use matrix::{Gemm, GemmType, PreparedGemm};

@@ -7,19 +7,23 @@ use amdc_emu::{Dispatch, Launch, Memory, Module, Stats};
 
 use super::TARGETS;
 
-static BLITS: LazyLock<[CodeObject; 7]> = LazyLock::new(|| {
-    let program = Source::open("std:blit").unwrap().parse().unwrap();
+static BLITS: LazyLock<[CodeObject; 7]> = LazyLock::new(|| compile(Source::open("std:blit").unwrap()));
+static BLITS_OF_2026: LazyLock<[CodeObject; 7]> =
+    LazyLock::new(|| compile(Source::open("std:blit").unwrap().define("rocclr", 2026)));
+
+fn compile(source: Source) -> [CodeObject; 7] {
+    let program = source.parse().unwrap();
     let mut options = Options::default();
     options.validate = true;
     TARGETS.map(|target| Compiler::new().compile(&program, target.parse().unwrap(), &options).unwrap())
-});
+}
 
 /// Arguments, each aligned to its size.
 #[derive(Clone, Default)]
 pub struct Arguments(Vec<u8>);
 
 impl Arguments {
-    fn push(mut self, bytes: &[u8]) -> Self {
+    pub fn push(mut self, bytes: &[u8]) -> Self {
         self.0.resize(self.0.len().next_multiple_of(bytes.len()), 0);
         self.0.extend(bytes);
         self
@@ -53,11 +57,17 @@ pub struct Machine {
 
 impl Machine {
     pub fn all() -> impl Iterator<Item = Machine> {
-        BLITS.iter().map(|code| {
-            let mut memory = Memory::new();
-            let module = Module::load(&mut memory, code.bytes()).unwrap();
-            Machine { memory, module }
-        })
+        BLITS.iter().map(Machine::new)
+    }
+
+    pub fn of_2026() -> impl Iterator<Item = Machine> {
+        BLITS_OF_2026.iter().map(Machine::new)
+    }
+
+    fn new(code: &CodeObject) -> Machine {
+        let mut memory = Memory::new();
+        let module = Module::load(&mut memory, code.bytes()).unwrap();
+        Machine { memory, module }
     }
 
     pub fn has(&self, kernel: &str) -> bool {

@@ -118,6 +118,30 @@ fn single_precision_keeps_the_bounds() {
 }
 
 #[test]
+fn each_lane_of_a_vector_gets_what_a_scalar_gets() {
+    let device = &emulators()[5];
+    let pairs = arguments(F32, 240);
+    let input = device.upload(&pairs.iter().map(|[x, _]| *x).collect::<Vec<_>>()).unwrap();
+    for (Format(ty, prefix, ..), (name, ..)) in [F32, F16].into_iter().flat_map(|it| FUNCTIONS.map(|f| (it, f))) {
+        let [scalars, vectors] = [1, 4].map(|lanes| {
+            let text = format!(
+                "import std:math
+                 const V = vec(f32, {lanes})
+                 kernel k(out: ptr.global, x: ptr.global) {{
+                     store out[global_id x], (fconvert.f32 {prefix}{name}((fconvert.{ty} (load.V x[global_id x])){}))
+                 }}",
+                if name == "pow" { ", 3" } else { "" }
+            );
+            let kernel = Jit::new(device).kernel(&Source::new("math.ir", text).parse().unwrap(), "k").unwrap();
+            let output = device.allocate(input.len()).unwrap();
+            kernel.launch(Grid::new([pairs.len() as u32 / lanes], [256]), &[(&output).into(), (&input).into()]).unwrap();
+            output.to_vec::<f32>().unwrap().into_iter().map(|it| (!it.is_nan()).then(|| it.to_bits())).collect::<Vec<_>>()
+        });
+        assert!(scalars == vectors, "{prefix}{name}");
+    }
+}
+
+#[test]
 fn every_half_keeps_the_bound() {
     let exponents = arguments(F16, 1 << 16).into_iter().map(|[_, y]| y);
     let pairs = (0..=u16::MAX).zip(exponents).map(|(bits, y)| [f16::from_bits(bits).to_f32(), y]);

@@ -1,12 +1,16 @@
 //! The standard library's kernels on the emulator, against references that are written here.
 
+mod blit_2026;
 mod blit_buffers;
 mod blit_helpers;
 mod blit_images;
 mod blit_streams;
 mod convolution;
+mod gemm;
 mod machine;
 mod math;
+mod matrices;
+mod tiles;
 mod winograd_out;
 
 /// One target for each family.

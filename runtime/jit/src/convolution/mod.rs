@@ -179,6 +179,9 @@ impl Convolution {
         let u = filter_height * inputs * outputs;
         let v = images * tiles * (rows + filter_height - 1) * inputs;
         let m = images * tiles * rows * outputs;
+        // On `f16`, a workgroup takes a band of rows for 32 channels.
+        let bands = 4 * outputs / 32 * (images * tiles * rows).div_ceil(64);
+        let products = if self.element == Element::F16 { bands * GROUP } else { m / 8 };
         let results = self.layout.padded_images(images)
             * height
             * tiles
@@ -186,7 +189,7 @@ impl Convolution {
 
         let device = jit.device();
         let prepared = PreparedConvolution {
-            stages: [stage("source", v / 16)?, stage("product", m / 8)?, stage("destination", results / 4)?],
+            stages: [stage("source", v / 16)?, stage("product", products)?, stage("destination", results / 4)?],
             u: device.allocate(4 * u * self.element_bytes())?,
             v: device.allocate(4 * v * self.element_bytes())?,
             m: device.allocate(4 * m * size_of::<f32>())?,
