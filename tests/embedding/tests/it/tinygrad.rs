@@ -1,4 +1,4 @@
-//! A part of the tinygrad example: `examples/tinygrad/check.py` runs all of it.
+//! A part of the tinygrad example, on the C library alone: `examples/tinygrad/check.py` runs all of it.
 
 use amdc_filetests::tools;
 
@@ -15,7 +15,10 @@ fn tinygrad_matches_numpy() {
     }
     let library = format!("AMDC_LIBRARY={}", libraries().join("libamdc_capi.so").display());
     let script = project("examples/tinygrad/check.py");
-    let arguments = [&library, "python3", "-B", &script, "--target", "gfx803,gfx942,gfx1201", "matvec_q4", "softmax"];
+    // An installed package would otherwise come first.
+    let path = format!("PYTHONPATH={}", project("examples/tinygrad/c_api"));
+    let targets = "gfx803,gfx942,gfx1201";
+    let arguments = [&library, &path, "python3", "-B", &script, "--target", targets, "matmul_f16", "softmax"];
     let output = String::from_utf8(tools::run("env", &arguments, b"")).unwrap();
     assert_eq!(output.matches(" ok ").count(), 6, "{output}");
 }
