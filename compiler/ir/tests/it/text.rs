@@ -262,7 +262,7 @@ fn a_text_is_its_own_origin_until_it_is_redirected() {
     let (module, sources) = read_with("kernel k() {\n  sleep 1\n  trap\n}", &[], &HALF).unwrap();
     let function = module.functions.values().next().unwrap();
     let [sleep, trap] = [0, 1].map(|at| function[function[amdc_ir::Function::ENTRY].insts[at]].pos);
-    let mut lines = Lines::new(&sources);
+    let mut lines = amdc_ir::Lines::new(&sources);
     assert_eq!(lines.locate(trap), sources.locate(trap));
     lines.redirect(trap.after(2), "user.py", 40, 7);
     assert_eq!((lines.locate(trap), lines.locate(sleep)), (Some(amdc_ir::location("user.py", 40, 7)), None));
