@@ -46,6 +46,7 @@ pub fn kernel_mode(function: &Function, target: Target, defaults: &KernelOptions
     options.max_agprs = options.max_agprs.or(defaults.max_agprs);
     options.min_waves = options.min_waves.or(defaults.min_waves);
     options.max_waves = options.max_waves.or(defaults.max_waves);
+    options.stack_size = options.stack_size.or(defaults.stack_size);
     options.whole_groups = options.whole_groups.or(defaults.whole_groups);
     Mode::new(target, &options).map(Some).map_err(|error| Error::new(function.pos, error.to_string()))
 }

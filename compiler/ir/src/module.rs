@@ -21,7 +21,7 @@ pub struct SignatureId(u32);
 entity_impl!(SignatureId, "signature");
 
 /// What a function takes and gives.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Signature {
     /// The types of its parameters.
     pub params: SmallVec<[Type; 4]>,

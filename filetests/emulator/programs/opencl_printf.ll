@@ -1,10 +1,10 @@
 ; LLVM lowers the call to a record, for which `__printf_alloc` finds room.
-; run: k grid=2 prints="0: 1.50 -7 word 1,2\n1: 1.50 -7 word 1,2\n"
+; run: k grid=2 prints="0: 1.50 -7 words 1,2\n1: 1.50 -7 words 1,2\n"
 
 target triple = "amdgcn-amd-amdhsa"
 
 @format = private addrspace(4) constant [24 x i8] c"%d: %.2f %ld %s %v2hld\0A\00"
-@word = private addrspace(4) constant [5 x i8] c"word\00"
+@word = private addrspace(4) constant [6 x i8] c"words\00"
 
 declare i32 @printf(ptr addrspace(4), ...)
 

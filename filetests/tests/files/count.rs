@@ -74,7 +74,8 @@ fn is_in_loop(lines: &[&str], index: usize) -> bool {
 /// The labels and instructions of a listing, which is what a snapshot shows.
 pub fn without_directives(listing: &str) -> String {
     let code = listing.lines().take_while(|line| line.trim() != ".amdgpu_metadata");
+    let is_label = |line: &str| line.ends_with(':') || line.starts_with(".L");
     let is_code =
-        |line: &&str| !line.trim().is_empty() && (line.ends_with(':') || !line.trim_start().starts_with(['.', ';']));
+        |line: &&str| !line.trim().is_empty() && (is_label(line) || !line.trim_start().starts_with(['.', ';']));
     code.filter(is_code).flat_map(|line| [line, "\n"]).collect()
 }

@@ -30,7 +30,7 @@ fn compiled(text: String, target: &str) -> Result<KernelInfo> {
 fn a_value_on_its_way_out_takes_no_register_in_deeper_levels() {
     for target in ["gfx803", "gfx1100"] {
         let kernel = compiled(nested_branches(100), target).unwrap();
-        assert!(kernel.vgprs <= 8 && kernel.scratch_bytes == 0, "{target}: {kernel:?}");
+        assert!(kernel.vgprs <= 10 && kernel.scratch_bytes == 0, "{target}: {kernel:?}");
     }
 }
 

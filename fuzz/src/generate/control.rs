@@ -1,33 +1,14 @@
-//! Statements: variables, branches, loops, calls, and graphs of gotos. Every loop has a bounded count or fuel.
+//! Statements: variables, branches, loops, and graphs of gotos. Every loop has a bounded count or fuel.
 
 use amdc_ir::Type;
 
-use super::memory::REGIONS;
 use super::{Facts, Generator, Place, Value};
 use crate::shrink::KEEP;
 
 const MAX_DEPTH: u32 = 6;
-const MAX_LOOPS: u32 = 3;
+pub(super) const MAX_LOOPS: u32 = 3;
 /// What a variable may hold, as later assignments are not yet known.
-const ANYTHING: Facts = Facts { uniform: false, exact: false, quiet: false };
-
-/// The names that the kernel defines first and hands to every function.
-const CONTEXT: [(&str, &str); 14] = [
-    ("input", "ptr.global"),
-    ("work", "ptr.global"),
-    ("counters", "ptr.global"),
-    ("item", "i32"),
-    ("local_item", "i32"),
-    ("out0", "ptr.global"),
-    ("out1", "ptr.global"),
-    ("out2", "ptr.global"),
-    ("out3", "ptr.global"),
-    ("out4", "ptr.global"),
-    ("in_global", "ptr.global"),
-    ("in_local", "ptr.local"),
-    ("in_local_too", "ptr.local"),
-    ("in_private", "ptr.private"),
-];
+pub(super) const ANYTHING: Facts = Facts { uniform: false, exact: false, quiet: false };
 
 impl Generator {
     /// Writes up to `count` statements, then stores most of what they left unused.
@@ -101,7 +82,7 @@ impl Generator {
         true
     }
 
-    fn condition(&mut self) -> String {
+    pub(super) fn condition(&mut self) -> String {
         self.uniform = self.chance(self.taste.uniform.max(20));
         self.operand(Type::BOOL, 2).name
     }
@@ -137,7 +118,7 @@ impl Generator {
         });
     }
 
-    fn leave(&mut self) {
+    pub(super) fn leave(&mut self) {
         let value = self.place.result.map(|ty| self.operand(ty, 1).name);
         self.has_returned |= value.is_none();
         self.line(format!("return {}", value.unwrap_or_default()).trim_end());
@@ -181,46 +162,8 @@ impl Generator {
         self.line("}");
     }
 
-    fn call(&mut self) {
-        let (name, result) = (self.fresh("function"), self.any_type());
-        let arguments: Vec<Value> = (0..self.rng.u8(..4)).map(|_| self.any_operand()).collect();
-        let outer =
-            (std::mem::take(&mut self.body), std::mem::take(&mut self.values), self.regions.split_off(REGIONS.len()));
-        let mut parameters: Vec<String> = Vec::new();
-        for argument in &arguments {
-            let name = self.value_name(argument.ty);
-            parameters.push(format!("{name}: {}", argument.ty));
-            self.declare(name, argument.ty, argument.facts);
-        }
-        self.scope(Place { depth: 0, diverged: true, in_loop: false, result: Some(result), ..self.place }, |this| {
-            if this.place.loops < 2 && this.chance(10) {
-                this.maze()
-            } else if this.place.loops < MAX_LOOPS && this.chance(60) {
-                this.gotos()
-            } else {
-                this.statements(4)
-            }
-            this.leave();
-        });
-        let body = std::mem::replace(&mut self.body, outer.0);
-        self.values = outer.1;
-        self.regions.extend(outer.2);
-        let mut names: Vec<String> = arguments.into_iter().map(|argument| argument.name).collect();
-        for (name, ty) in CONTEXT.iter().filter(|(name, _)| mentions(&body, name)) {
-            names.push((*name).to_owned());
-            parameters.push(format!("{name}: {ty}"));
-        }
-        self.functions += &format!("func {name}({}) -> {result} {{\n{body}}}\n\n", parameters.join(", "));
-        self.define(result, ANYTHING, format!("{name}({})", names.join(", ")));
-    }
-
-    fn any_operand(&mut self) -> Value {
-        let ty = self.any_type();
-        self.operand(ty, 1)
-    }
-
     /// Blocks that jump anywhere, and end in the last. Only fuel lets a jump go back.
-    fn gotos(&mut self) {
+    pub(super) fn gotos(&mut self) {
         let (blocks, tangled, fuel) = (self.rng.u32(3..8), self.rng.bool(), self.fresh("fuel"));
         (0..self.rng.u8(1..4)).for_each(|_| self.variable());
         self.line(format!("var {fuel} = 4"));

@@ -38,6 +38,7 @@ impl Generator {
             wave: one_of(&[0, 0, 3, 15]),
             idiom: one_of(&[20, 50, 80]),
             promise: one_of(&[0, 0, 10, 40]),
+            real_call: one_of(&[0, 50, 100]),
         };
         let budget = one_of(&[2, 4, 4, 6, 6, 8, 8, 12, 12, 16, 24, 40]) * one_of(&[[1; 29].as_slice(), &[5]].concat());
         let types = (0..rng.u8(1..5)).map(|_| {
@@ -96,6 +97,7 @@ impl Generator {
                     more + self.pick(&[8, 16, 24])
                 ),
             ),
+            (100 * u32::from(mentions(&self.functions, "depth")), "stack_size(32768)".to_owned()),
             (5 * u32::from(least == 0), format!("min_waves({})", self.pick(&[2, 8, 10]))),
             (8 * u32::from(!has_float_atomics), "flush_denormals".to_owned()),
             (12 * u32::from(!has_float_atomics), singles),
@@ -128,6 +130,10 @@ impl Generator {
                 .filter(|(name, ..)| mentions(&self.body, name))
                 .map(|(name, buffer, stride)| own(&name, &buffer, stride)),
         );
+        if mentions(&self.body, "in_variable") {
+            let start = if self.group_items.is_multiple_of(2) { "pool" } else { "(load.ptr.global middle_of_pool)" };
+            lines.push(own("in_variable", start, REGION));
+        }
         let regions = [
             ("in_local", format!("in_local = ptr_add shared, local_item * {REGION}")),
             ("in_private", format!("stack in_private: i8[{REGION}] align 16")),
@@ -160,6 +166,22 @@ impl Generator {
             let bytes: String =
                 input[..8 * SECTION_ELEMENTS as usize].iter().rev().map(|byte| format!("{byte:02x}")).collect();
             text += &format!("{kind} table: i8 align 16 = hex \"{bytes}\"\n");
+        }
+        if is_used("in_variable") {
+            // There are at most two groups, and the regions may start in the middle.
+            let bytes = 4 * self.group_items * REGION;
+            let initial: String = input.iter().cycle().take(bytes as usize).map(|byte| format!("{byte:02x}")).collect();
+            let pool = if self.rng.bool() {
+                format!("i8[{bytes}] align 16")
+            } else {
+                format!("i8 align 16 = hex \"{initial}\"")
+            };
+            text += &self.choose("<|private >global pool: ");
+            text += &format!(
+                "{pool}\n{} middle_of_pool: ptr.global = pool + {}\n",
+                self.choose("<global|data>"),
+                bytes / 2
+            );
         }
         if dynamic_lds {
             text += "lds shared: i8[0] align 16\nlds shared_too: i32[0] align 16\n";

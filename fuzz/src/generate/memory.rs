@@ -12,8 +12,13 @@ use crate::shrink::KEEP;
 /// The bytes of a work-item's region.
 pub(super) const REGION: u32 = 64;
 /// The pointers to them that every program has, with their spaces. The two in LDS are equal, and may come from two variables.
-pub(super) const REGIONS: [(&str, &str); 4] =
-    [("in_global", "global"), ("in_local", "local"), ("in_local_too", "local"), ("in_private", "private")];
+pub(super) const REGIONS: [(&str, &str); 5] = [
+    ("in_global", "global"),
+    ("in_variable", "global"),
+    ("in_local", "local"),
+    ("in_local_too", "local"),
+    ("in_private", "private"),
+];
 /// The element type of each output. Floats have outputs of their own, where NaNs compare equal.
 pub(super) const OUTPUTS: [Type; 5] = [Type::I32, Type::F16, Type::BF16, Type::F32, Type::F64];
 /// The input has a section of 48 elements for each of these; a load starts at one of the first 32.

@@ -3,6 +3,7 @@
 //! Each program draws its own few types and its own mix of statements, so that rare combinations are common in some.
 //! Nothing unspecified reaches an output, a NaN's bits never reach an integer, and no two work-items race.
 
+mod calls;
 mod constants;
 mod control;
 mod idioms;
@@ -81,6 +82,7 @@ struct Taste {
     wave: u32,
     idiom: u32,
     promise: u32,
+    real_call: u32,
 }
 
 struct Generator {

@@ -26,6 +26,9 @@
 // A parameter that takes the address of an image descriptor.
 #define AMDC_PARAMETER_IMAGE 3
 
+// A parameter that takes the address of a sampler descriptor.
+#define AMDC_PARAMETER_SAMPLER 4
+
 // `pointer` is an `AmdcBuffer`, and `number` an offset into it.
 #define AMDC_ARG_BUFFER 0
 
@@ -125,6 +128,10 @@ typedef struct AmdcParameterInfo {
   uint32_t size;
 } AmdcParameterInfo;
 
+// Takes `size` bytes that a kernel has printed, with no final NUL. `stream` is 1 for standard output and 2 for
+// standard error.
+typedef void (*AmdcOutput)(void *context, uint32_t stream, const char *text, size_t size);
+
 // The parts of an error. Later versions may add fields at the end.
 typedef struct AmdcDiagnostic {
   // All of it, as the command line prints it: cause, position, source line and cure.
@@ -211,7 +218,7 @@ void amdc_program_free(struct AmdcProgram *program);
 struct AmdcError *amdc_compiler_new(struct AmdcCompiler **compiler);
 
 // Compiles for `target`, such as `gfx1100`. `options` is a list such as `wave-size=64`, `listing=true`, with the
-// names of the command line's options.
+// names of the command line's options; `-g` is `debug-info=true`.
 struct AmdcError *amdc_compile(const struct AmdcCompiler *compiler,
                                const struct AmdcProgram *program,
                                const char *target,
@@ -238,6 +245,14 @@ const char *amdc_device_target(const struct AmdcDevice *device);
 // Makes the interpreter and the emulator stop a launch after this many wave instructions.
 struct AmdcError *amdc_device_set_step_limit(const struct AmdcDevice *device, uint64_t steps);
 
+// Ends, with an error, every launch on the interpreter or the emulator that other threads are in now. It takes no
+// lock, so a signal handler may call it.
+void amdc_device_interrupt(const struct AmdcDevice *device);
+
+// Gives `output` what kernels print on the interpreter or the emulator, in place of the process's own streams. It is
+// called during the launch, on its thread, and must not use the device. With NULL, the text is dropped.
+struct AmdcError *amdc_device_set_output(const struct AmdcDevice *device, AmdcOutput output, void *context);
+
 // Returns once every launch so far has ended.
 struct AmdcError *amdc_device_wait(const struct AmdcDevice *device);
 
@@ -249,6 +264,9 @@ struct AmdcError *amdc_buffer_new(const struct AmdcDevice *device, size_t size, 
 
 // Its address on the device.
 uint64_t amdc_buffer_address(const struct AmdcBuffer *buffer);
+
+// Its size in bytes.
+size_t amdc_buffer_size(const struct AmdcBuffer *buffer);
 
 // Copies `size` bytes in, from `offset` on, after the launches so far.
 struct AmdcError *amdc_buffer_write(const struct AmdcBuffer *buffer, size_t offset, const void *data, size_t size);
@@ -275,6 +293,12 @@ struct AmdcError *amdc_library_jit(const struct AmdcDevice *device,
                                    const struct AmdcProgram *program,
                                    const char *const *options,
                                    struct AmdcLibrary **library);
+
+// Finds a variable by its name. The buffer keeps the library loaded until it is freed, which leaves the variable as
+// it is. Whoever gets a library from the device's cache shares its variables.
+struct AmdcError *amdc_library_variable(const struct AmdcLibrary *library,
+                                        const char *name,
+                                        struct AmdcBuffer **buffer);
 
 // Launches `kernel` with one argument for each explicit parameter. Unless `measurement` is NULL, it waits for the
 // kernel and measures it.

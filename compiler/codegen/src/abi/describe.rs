@@ -120,7 +120,7 @@ pub fn metadata(
     let explicit = parameters.zip(function.params()).zip(function.argument_places());
     let explicit = explicit.map(|((parameter, &value), place)| argument(parameter, function.ty(value).space(), place));
     let hidden_offset = function.hidden_arguments_offset();
-    let hidden = services::trim(needs.hidden, function).iter().map(|hidden| Argument {
+    let hidden = services::trim(needs, function).iter().map(|hidden| Argument {
         offset: hidden_offset.saturating_add(hidden.offset()),
         size: hidden.size(),
         kind: ValueKind::Hidden(hidden),

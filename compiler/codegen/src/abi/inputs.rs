@@ -38,6 +38,11 @@ impl HiddenSet {
         set
     }
 
+    /// Those that are in either.
+    pub fn union(self, other: HiddenSet) -> HiddenSet {
+        HiddenSet(self.0 | other.0)
+    }
+
     /// How many there are.
     pub fn count(self) -> usize {
         self.0.count_ones() as usize
@@ -70,6 +75,8 @@ pub struct Needs {
     pub flat_scratch: bool,
     /// The hidden arguments that it reads.
     pub hidden: HiddenSet,
+    /// The runtime's services that the functions which it calls may read.
+    pub services_of_functions: HiddenSet,
     /// How many leading dwords of the arguments it would like in SGPRs. It may get fewer.
     pub preload_dwords: u32,
 }

@@ -6,6 +6,12 @@ use amdc_isa::{Target, WaveSize};
 /// The fewest VGPRs that a kernel can be held to: the widest instruction's operands, and a few for spilling.
 const MIN_VGPRS: u32 = 16;
 
+/// How many SGPRs the [`CallRegisters`](super::CallRegisters) take.
+const CALL_SGPRS: u32 = 6;
+
+/// The stack of a kernel that recurses, unless it asks for another.
+const DEFAULT_STACK_BYTES: u32 = 8192;
+
 /// Where AGPRs share the file of the VGPRs, they start at a multiple of this.
 pub(super) const AGPR_ALIGN: u32 = 4;
 
@@ -38,6 +44,10 @@ pub struct Mode {
     pub min_waves: u32,
     /// Beyond this many, more waves on a SIMD are worth nothing.
     pub max_waves: u32,
+    /// The bytes of stack for each work-item, if it recurses.
+    pub stack_bytes: u32,
+    /// Only if it has real calls: what the size of every frame is a multiple of.
+    pub frame_align: Option<u32>,
 }
 
 /// An option that cannot be met.
@@ -134,6 +144,8 @@ impl Mode {
             max_agprs,
             min_waves,
             max_waves,
+            stack_bytes: options.stack_size.unwrap_or(DEFAULT_STACK_BYTES),
+            frame_align: None,
         })
     }
 
@@ -148,10 +160,11 @@ impl Mode {
         Mode { max_vgprs, max_agprs: share - vgprs, ..self }
     }
 
-    /// The most SGPRs that allocation may hand out. The two after them are kept for long branches.
+    /// The most SGPRs that allocation may hand out. Those of calls follow, and then two for long branches.
     pub fn max_sgprs(&self) -> u32 {
         let for_waves = self.target.max_sgprs(self.min_waves) - self.target.extra_sgprs(true, true);
-        self.target.addressable_sgprs().min(for_waves) - 2
+        let most = self.target.addressable_sgprs().min(for_waves) - 2;
+        if self.frame_align.is_some() { (most - CALL_SGPRS) & !1 } else { most }
     }
 
     /// Whether a workgroup may spread over both compute units of a workgroup processor.

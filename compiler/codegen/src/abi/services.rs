@@ -7,7 +7,7 @@
 use amdc_ir::{Function, HiddenArgument, Op, Space, Value};
 use amdc_isa::code_object::Hidden;
 
-use super::HiddenSet;
+use super::{HiddenSet, Needs};
 
 /// Each service, with the name under which a kernel can promise not to use it.
 const SERVICES: [(Hidden, Option<HiddenArgument>); 6] = [
@@ -22,22 +22,31 @@ const SERVICES: [(Hidden, Option<HiddenArgument>); 6] = [
 /// How many operations deep an address or an offset is followed.
 const DEPTH: u32 = 6;
 
-/// `wanted` without the services that the kernel cannot be using.
-pub fn trim(mut wanted: HiddenSet, function: &Function) -> HiddenSet {
+/// The hidden arguments that a kernel needs, without the services that it cannot be using.
+pub fn trim(needs: &Needs, function: &Function) -> HiddenSet {
+    let mut wanted = needs.hidden;
     if SERVICES.iter().any(|&(service, _)| wanted.contains(service)) {
-        let read = bytes_read(function);
-        let is_read = |service: Hidden| {
-            let first = i128::from(service.offset());
-            read.iter().any(|bytes| bytes.low < first + i128::from(service.size()) && first <= bytes.high)
-        };
+        let read = services_read(function, function.hidden_arguments_offset()).union(needs.services_of_functions);
         let is_renounced = |name| function.kernel.as_ref().is_some_and(|kernel| kernel.never_reads.contains(&name));
         for (service, name) in SERVICES {
-            if name.is_some_and(is_renounced) || !is_read(service) {
+            if name.is_some_and(is_renounced) || !read.contains(service) {
                 wanted.remove(service);
             }
         }
     }
     wanted
+}
+
+/// The services that `function` may read, if the hidden arguments start at this byte of the kernarg segment.
+pub fn services_read(function: &Function, hidden_start: u32) -> HiddenSet {
+    let (read, mut services) = (bytes_read(function, hidden_start), HiddenSet::default());
+    for (service, _) in SERVICES {
+        let first = i128::from(service.offset());
+        if read.iter().any(|bytes| bytes.low < first + i128::from(service.size()) && first <= bytes.high) {
+            services.insert(service);
+        }
+    }
+    services
 }
 
 /// The signed numbers from one to another, both included.
@@ -75,9 +84,8 @@ impl Interval {
 }
 
 /// What the kernel may read, counted from the start of the hidden arguments.
-#[inline(never)]
-fn bytes_read(function: &Function) -> Vec<Interval> {
-    let place = |value| place(function, value, DEPTH);
+fn bytes_read(function: &Function, hidden_start: u32) -> Vec<Interval> {
+    let place = |value| place(function, hidden_start, value, DEPTH);
     let mut read = Vec::new();
     for block in function.blocks.values() {
         for node in block.insts.iter().map(|&inst| &function[inst]) {
@@ -97,12 +105,12 @@ fn bytes_read(function: &Function) -> Vec<Interval> {
 }
 
 /// Where `value` points, if it may have been made from the address of the arguments.
-fn place(function: &Function, value: Value, depth: u32) -> Option<Interval> {
+fn place(function: &Function, hidden_start: u32, value: Value, depth: u32) -> Option<Interval> {
     let node = &function[value];
-    let operand = |index: usize| place(function, node.args[index], depth - 1);
+    let operand = |index: usize| place(function, hidden_start, node.args[index], depth - 1);
     match node.op {
         Op::HiddenArgsPtr => Some(Interval::exactly(0)),
-        Op::KernargPtr => Some(Interval::exactly(-i128::from(function.hidden_arguments_offset()))),
+        Op::KernargPtr => Some(Interval::exactly(-i128::from(hidden_start))),
         Op::PtrAdd | Op::Select if node.ty.space() != Some(Space::Constant) => None,
         Op::PtrAdd | Op::Select if depth == 0 => Some(Interval::ANY),
         Op::PtrAdd => {

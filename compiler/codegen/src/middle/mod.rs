@@ -4,6 +4,7 @@
 //! [`expand`] and the [`rules`].
 
 pub mod analysis;
+pub mod calls;
 pub mod dot;
 mod edit;
 pub mod expand;

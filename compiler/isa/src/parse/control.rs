@@ -24,6 +24,7 @@ const HARDWARE_REGISTERS: Names = &[
     ("HW_REG_FLAT_SCR_LO", 20, Gfx1010..=Gfx1150),
     ("HW_REG_FLAT_SCR_HI", 21, Gfx1010..=Gfx1150),
     ("HW_REG_HW_ID1", 23, Gfx1010..=Gfx1200),
+    ("HW_REG_HW_ID", 23, Gfx1010..=Gfx1030),
     ("HW_REG_HW_ID2", 24, Gfx1010..=Gfx1200),
     ("HW_REG_SHADER_CYCLES", 29, Gfx1030..=Gfx1150),
     ("HW_REG_SHADER_CYCLES_LO", 29, Gfx1200..=Gfx1200),

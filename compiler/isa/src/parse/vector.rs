@@ -99,8 +99,8 @@ impl Binder<'_> {
             self.inst.mods.imm = self.byte("bitop3", 0..=255)?.unwrap_or(0).into();
         }
         if info.has(Flags::SWAPS) {
-            let (fetches, bounds) = (self.byte("fi", 0..=1)?, self.byte("bound_ctrl", 0..=1)?);
-            self.inst.mods.op_sel = fetches.unwrap_or(0) | u8::from(bounds.is_some()) << 1;
+            let (fetches, bounds) = (self.byte("fi", 0..=1)?, self.bound_ctrl()?);
+            self.inst.mods.op_sel = fetches.unwrap_or(0) | u8::from(bounds) << 1;
         }
         // The result's element follows those of the sources, among which an accumulator repeats it.
         let (bits, count) = (self.bits("op_sel")?.unwrap_or(0), info.source_count().min(3));
@@ -177,11 +177,16 @@ impl Binder<'_> {
             control,
             rows_off: off("row_mask")?,
             banks_off: off("bank_mask")?,
-            // Both values set it: 0 is the older spelling.
-            bound_ctrl: self.byte("bound_ctrl", 0..=1)?.is_some(),
+            bound_ctrl: self.bound_ctrl()?,
             fetch_inactive: self.byte("fi", 0..=1)? == Some(1),
         };
         Ok(true)
+    }
+
+    /// Before gfx11 both values set it: 0 is the older spelling.
+    fn bound_ctrl(&mut self) -> Result<bool> {
+        let zero_sets = self.target.generation() < crate::Generation::Gfx11;
+        Ok(self.byte("bound_ctrl", 0..=1)?.is_some_and(|value| value == 1 || zero_sets))
     }
 
     fn dpp_control(&mut self) -> Result<Option<DppControl>> {

@@ -59,7 +59,8 @@ fn lines_change_no_code_and_are_those_of_the_listing() {
         assert!(String::from_utf8_lossy(&report).contains("No errors."), "{name}");
 
         let target: amdc_isa::Target = name.parse().unwrap();
-        let (cpu, features) = (format!("-mcpu={name}"), format!("-mattr={}", target.assembler_features(target.default_wave_size())));
+        let (cpu, features) =
+            (format!("-mcpu={name}"), format!("-mattr={}", target.assembler_features(target.default_wave_size())));
         let arguments = ["-triple=amdgcn-amd-amdhsa", &cpu, &features, "-filetype=obj"];
         let assembled = super::link(&tools::run("llvm-mc-22", &arguments, with_lines.listing().unwrap().as_bytes()));
         assert_eq!(ours, places(&assembled), "{name}");

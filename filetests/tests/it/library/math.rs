@@ -134,8 +134,15 @@ fn each_lane_of_a_vector_gets_what_a_scalar_gets() {
             );
             let kernel = Jit::new(device).kernel(&Source::new("math.ir", text).parse().unwrap(), "k").unwrap();
             let output = device.allocate(input.len()).unwrap();
-            kernel.launch(Grid::new([pairs.len() as u32 / lanes], [256]), &[(&output).into(), (&input).into()]).unwrap();
-            output.to_vec::<f32>().unwrap().into_iter().map(|it| (!it.is_nan()).then(|| it.to_bits())).collect::<Vec<_>>()
+            kernel
+                .launch(Grid::new([pairs.len() as u32 / lanes], [256]), &[(&output).into(), (&input).into()])
+                .unwrap();
+            output
+                .to_vec::<f32>()
+                .unwrap()
+                .into_iter()
+                .map(|it| (!it.is_nan()).then(|| it.to_bits()))
+                .collect::<Vec<_>>()
         });
         assert!(scalars == vectors, "{prefix}{name}");
     }

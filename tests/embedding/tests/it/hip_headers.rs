@@ -67,7 +67,7 @@ fn signatures_and_constants_are_those_of_the_headers() {
         // The cast picks among C++'s overloads, and fails unless one has exactly this type.
         checks.push(format!("sizeof(static_cast<std::add_pointer_t<{signature}>>(::{name})) > 0"));
     }
-    assert_eq!(checks.len(), 19);
+    assert_eq!(checks.len(), 20);
     for line in API.lines().filter_map(|line| line.strip_prefix("pub const ")) {
         let (name, value) = (line.split_once(':').unwrap().0, line.split_once("= ").unwrap().1.trim_end_matches(';'));
         checks.push(format!("{} {value}", CONSTANTS.iter().find(|constant| constant.0 == name).unwrap().1));

@@ -17,7 +17,7 @@ static void expect(AmdcError *error, const char *text, int line) {
 static const char GOOD[] = "param n = 1\nkernel k(p: ptr.global) {\nentry:\n    v = iadd.i32 n, 0\n    store p, v\n    return\n}";
 static const char BAD[] = "kernel k() {\nentry:\n    v = frobnicate 1\n    return\n}";
 
-static const char TALK[] = "global n: i32 = 5\nkernel k() { print \"n is %d\", load.i32 n }";
+static const char TALK[] = "global n: i32 = 5\nkernel k() { print \"n is %d\", (load.i32 n) }";
 
 static void keep(void *context, uint32_t stream, const char *text, size_t size) {
     snprintf(context, 32, "%u: %.*s", (unsigned)stream, (int)size, text);

@@ -22,7 +22,7 @@ private global pointer: ptr.global = counter
 
 kernel count() {
     at = load.ptr.global pointer
-    store unset[999], load.i32 at
+    store unset[999], (load.i32 at)
     store at, (load.i32 at) + 1
 }
 ";
@@ -51,7 +51,7 @@ fn variables_last_as_long_as_their_library() {
 
 #[test]
 fn printing_is_captured_and_a_failed_check_is_an_error() {
-    let text = "kernel k(limit: i32) {\n i = global_id x\n print \"item %d\\n\", i\n check i slt limit, \"over %d\", limit\n}";
+    let text = "kernel k(limit: i32) {\n i = global_id x\n print \"item %d\\n\", i\n check (icmp slt i, limit), \"over %d\", limit\n}";
     for device in devices() {
         let (sender, output) = mpsc::channel();
         device.set_output(move |stream, text| sender.send((stream, String::from_utf8(text.into()).unwrap())).unwrap());

@@ -20,6 +20,8 @@ type Cells = SmallVec<[Cell; 16]>;
 type Pending = SmallVec<[Option<Cell>; 16]>;
 
 pub fn coalesce(kernel: &Kernel, problem: &mut Problem) {
+    // A result in a named register shares no cell with what its instruction reads, which another may have to be in.
+    problem.fixed_results.iter().for_each(|&(cell, step)| problem.rows.live_mut(cell).insert(step.operand_copy()));
     for index in 0..problem.gathers.len() {
         if problem.gathers[index].is_tie {
             problem.gather(kernel, index);
@@ -34,6 +36,7 @@ pub fn coalesce(kernel: &Kernel, problem: &mut Problem) {
     }
     problem.trim();
     problem.join_affinities();
+    problem.fixed_results.iter().for_each(|&(cell, step)| problem.rows.live_mut(cell).remove(step.operand_copy()));
     problem.moves.sort_by_key(|each| each.step);
     if edge_moves > 0 && !problem.is_crowded {
         problem.empty_edge_blocks(kernel);

@@ -14,7 +14,7 @@ fn needs(kernel: &Kernel) -> Needs {
     let mut needs = Needs {
         group_id: kernel.group_ids,
         local_id: [0, 1, 2].map(|dimension| dimension < kernel.local_id_dims),
-        scratch: kernel.scratch_bytes > 0,
+        scratch: kernel.scratch_bytes > 0 || kernel.interface.is_some(),
         flat_scratch: kernel.flat_scratch,
         ..Needs::default()
     };
@@ -24,7 +24,7 @@ fn needs(kernel: &Kernel) -> Needs {
             Input::DispatchPtr(_) => needs.dispatch_ptr = true,
             Input::Argument(dword) => needs.preload_dwords = needs.preload_dwords.max(u32::from(dword) + 1),
             Input::GroupId(dimension) => needs.group_id[dimension as usize] = true,
-            Input::LocalId(_) => {}
+            Input::LocalId(_) | Input::Parameter(_) => {}
         }
     }
     needs.hidden = HiddenSet::in_dwords(kernel.hidden_dwords);
@@ -45,6 +45,7 @@ pub fn entry(kernel: &Kernel, mode: &Mode, bank: Bank) -> Entry {
             Input::Argument(dword) => sgpr(abi::Input::Kernarg(dword.into()), 0),
             Input::GroupId(dimension) => sgpr(abi::Input::GroupId(dimension as usize), 0),
             Input::LocalId(dimension) => Some(dimension as u16),
+            Input::Parameter(vgpr) => Some(vgpr.into()),
         };
         (reg, register.expect("selection asks only for inputs that the target passes in registers"))
     });
@@ -62,7 +63,10 @@ pub fn lower(kernel: &Kernel, mode: &Mode, spare: Code) -> Result<physical::Kern
     // Most blocks are only fallen into, and need no label.
     let mut is_target = EntitySet::with_capacity(kernel.blocks.len());
     exits.iter().flat_map(|(_, branches)| branches).flatten().for_each(|&(_, target)| _ = is_target.insert(target));
-    let mut out = Writer::new(*mode, needs(kernel), kernel.blocks.len(), spare);
+    let mut out = match kernel.interface {
+        Some(_) => Writer::without_prologue(*mode, needs(kernel), kernel.blocks.len(), spare),
+        None => Writer::new(*mode, needs(kernel), kernel.blocks.len(), spare),
+    };
     out.reserve(kernel.blocks.values().map(|block| block.insts.len() + 2).sum());
     for (block, branches) in exits {
         if is_target.contains(block) {
@@ -72,12 +76,13 @@ pub fn lower(kernel: &Kernel, mode: &Mode, spare: Code) -> Result<physical::Kern
             lower_inst(kernel, kernel.inst(inst), mode, &mut out)?;
         }
         branches.into_iter().flatten().for_each(|(op, target)| out.branch(op, target.as_u32()));
-        if matches!(kernel[block].terminator, Terminator::Return) {
+        if matches!(kernel[block].terminator, Terminator::Return) && kernel.interface.is_none() {
             out.end();
         }
     }
-    let lowered = out.into_kernel();
-    Ok(physical::Kernel { lds_bytes: kernel.lds_bytes, scratch_bytes: kernel.scratch_bytes, ..lowered })
+    let saved_bytes = kernel.interface.map_or(0, |interface| out.enclose_function(interface, kernel.pos));
+    let scratch_bytes = mode.frame_bytes(kernel.scratch_bytes).saturating_add(saved_bytes);
+    Ok(physical::Kernel { lds_bytes: kernel.lds_bytes, scratch_bytes, ..out.into_kernel() })
 }
 
 /// The conditional branch and the jump that end a block, where it needs them.
@@ -167,7 +172,11 @@ fn lower_inst(kernel: &Kernel, inst: InstRef, mode: &Mode, out: &mut Writer) -> 
                 None => out.inst(lowered),
             }
         }
-        (Kind::SchedulingBarrier(_), _) => {}
+        (Kind::SchedulingBarrier(_) | Kind::Results, _) => {}
+        (Kind::Call(number), results) => {
+            out.call(number, results, mode.frame_bytes(kernel.scratch_bytes), kernel.interface.is_none());
+        }
+        (Kind::FarFramePlace(bytes), _) => out.far_frame_place(bytes),
         (Kind::Fence(fence), _) => out.fence(fence),
         (Kind::AsyncMark, _) => out.async_mark(),
         (Kind::Wait(asked), _) => wait(asked, mode.target, out),

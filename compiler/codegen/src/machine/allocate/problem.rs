@@ -86,6 +86,8 @@ pub struct Problem {
     pub named: u16,
     /// The steps that clobber registers, with how many.
     pub clobbers: Vec<(Step, u32)>,
+    /// The results that must be in named registers, and are tied to no source.
+    pub fixed_results: Vec<(Cell, Step)>,
     pub rows: Rows,
     /// One for each of the first cells.
     pub values: PrimaryMap<Cell, Value>,
@@ -111,6 +113,7 @@ impl Problem {
     pub fn reset(&mut self, kernel: &Kernel, is_crowded: bool) {
         (self.is_crowded, self.named) = (is_crowded, 0);
         self.clobbers.clear();
+        self.fixed_results.clear();
         self.rows.clear(kernel.reg_count());
         self.values.clear();
         self.values.reserve(kernel.reg_count());

@@ -190,6 +190,10 @@ impl Scan<'_> {
         for (slot, def) in inst.defs.iter().enumerate().filter(|&(_, &def)| file.holds(kernel, def)) {
             let tied_width = kernel.regs(&inst.tied_to(slot)).len();
             let is_early = inst.def_constraint(slot) == Constraint::EarlyClobber && tied_width == 0;
+            if matches!(inst.def_constraint(slot), Constraint::Fixed(_)) && tied_width == 0 {
+                let cells = self.problem.rows.next_cell().and_following(kernel.regs(def).len());
+                self.problem.fixed_results.extend(cells.map(|cell| (cell, self.step)));
+            }
             self.result(
                 inst,
                 kernel.regs(def),

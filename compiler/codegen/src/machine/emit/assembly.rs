@@ -51,6 +51,12 @@ impl Listing {
                 tracker.show(pos, files, out);
             }
             match role {
+                Role::Label(label) if let Some(name) = code.functions.get(label as usize) => {
+                    put!(out, ".L{number}_{label}: ; {}", symbol(name))
+                }
+                Role::Call(callee) => {
+                    put!(out, "\t{} ; {}", inst.display(target), symbol(&code.functions[callee as usize]))
+                }
                 Role::Label(label) => put!(out, ".L{number}_{label}:"),
                 Role::Dual(pair) => put!(out, "\t{}", inst.display(target).with_dual(code.second_half(pair))),
                 Role::Branch(label) => {

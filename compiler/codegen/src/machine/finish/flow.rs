@@ -78,6 +78,8 @@ pub fn solve<A: Analysis>(analysis: &A, code: &mut Code) {
             }
             if running && nodes[at].ends_path() {
                 state = A::State::default();
+            } else if running && nodes[at].is_call() {
+                state = A::worst();
             }
         }
         if !again {

@@ -1,5 +1,5 @@
 //! Adds what depends on where the code lies: the header for preloaded arguments, and a computed jump for each branch that
-//! cannot reach. Afterwards every branch that is left can be given its offset.
+//! cannot reach and for each call. Afterwards every branch that is left can be given its offset.
 
 use amdc_ir::Pos;
 use amdc_isa::{Inst, Mods, Op, Operand, Target, Wait, size, slot};
@@ -19,7 +19,7 @@ const BAD_OFFSET: i64 = 0x3f;
 
 pub fn run(mode: &Mode, inputs: &Inputs, code: &mut Code, registers: &mut Registers) {
     let target = mode.target;
-    let may_be_far = code.nodes.len() > ALWAYS_NEAR;
+    let may_be_far = code.nodes.len() > ALWAYS_NEAR || !code.functions.is_empty();
     if code.labels > 0
         && (may_be_far || target.has_branch_offset_bug())
         && code.nodes.iter().any(|node| goal(node).is_some())
@@ -118,9 +118,10 @@ impl Places {
         self.labels[label] - self.ends[at]
     }
 
-    /// Whether the node is a branch that does not reach.
+    /// Whether the node is a call, or a branch that does not reach.
     fn is_far(&self, code: &Code, at: usize) -> bool {
-        goal(&code.nodes[at]).is_some_and(|label| i16::try_from(self.distance(at, label) / 4).is_err())
+        goal(&code.nodes[at])
+            .is_some_and(|label| code.nodes[at].is_call() || i16::try_from(self.distance(at, label) / 4).is_err())
     }
 }
 
@@ -138,7 +139,7 @@ fn rewrite_branches(code: &mut Code, mut sizes: Vec<Size>, mode: &Mode, pair: u8
             let is_far = longest.is_far(code, at);
             let is_bad = mode.target.has_branch_offset_bug() && label_to_end[label] == Some(to_end - 4 * BAD_OFFSET);
             sizes[at].own = match is_far {
-                true => far_branch(node.inst.op, i32::MAX.into(), mode, pair).1 as u8,
+                true => far_branch(&node.inst, i32::MAX.into(), mode, pair).1 as u8,
                 false => 4 + 4 * u8::from(is_bad),
             };
             grown.extend((is_far || is_bad).then_some((at, label, is_far)));
@@ -160,9 +161,10 @@ fn rewrite_branches(code: &mut Code, mut sizes: Vec<Size>, mode: &Mode, pair: u8
         if is_far {
             // The node stays for what comes before it.
             code.nodes.last_mut().expect("the branch was just added").remove();
-            added = far_branch(old[at].inst.op, places.distance(at, label), mode, pair).0;
+            added = far_branch(&old[at].inst, places.distance(at, label), mode, pair).0;
         }
-        code.nodes.extend(added.into_iter().map(|inst| Node::new(inst, Role::Plain, old[at].pos, mode)));
+        let role = |inst: &Inst| if inst.op == Op::s_swappc_b64 { Role::Call(label as u32) } else { Role::Plain };
+        code.nodes.extend(added.into_iter().map(|inst| Node::new(inst, role(&inst), old[at].pos, mode)));
     }
     code.nodes.extend(&old[done..]);
     grown.iter().any(|&(_, _, is_far)| is_far)
@@ -172,21 +174,30 @@ fn rewrite_branches(code: &mut Code, mut sizes: Vec<Size>, mode: &Mode, pair: u8
 ///
 /// SCC may be live. The first addition carries it into bit 0 of the address, which is otherwise clear, and it is read back
 /// from there.
-fn far_branch(op: Op, distance: i64, mode: &Mode, pair: u8) -> (Vec<Inst>, i64) {
+fn far_branch(branch: &Inst, distance: i64, mode: &Mode, pair: u8) -> (Vec<Inst>, i64) {
     let bytes = |insts: &[Inst]| insts.iter().map(|inst| size(inst, mode.target) as i64).sum::<i64>();
     let (low, high, zero) = (Operand::Sgpr(pair, 1), Operand::Sgpr(pair + 1, 1), Operand::Int(0));
     let jump = |from_pc: i64| {
-        let rest = [
-            Inst::new(Op::s_addc_u32, &[low], &[low, Operand::Literal(from_pc as u32)]),
-            Inst::new(Op::s_addc_u32, &[high], &[high, Operand::Int((from_pc >> 32) as i8)]),
-            Inst::new(Op::s_bitcmp1_b32, &[], &[low, zero]),
-            Inst::new(Op::s_bitset0_b32, &[low], &[zero, low]),
-            Inst::new(Op::s_setpc_b64, &[], &[Operand::Sgpr(pair, 2)]),
-        ];
+        let (distance_low, distance_high) = (Operand::Literal(from_pc as u32), Operand::Int((from_pc >> 32) as i8));
+        let rest = match branch.op {
+            // No SCC is live across a call.
+            Op::s_swappc_b64 => vec![
+                Inst::new(Op::s_add_u32, &[low], &[low, distance_low]),
+                Inst::new(Op::s_addc_u32, &[high], &[high, distance_high]),
+                Inst::new(Op::s_swappc_b64, &[branch.defs[0]], &[Operand::Sgpr(pair, 2)]),
+            ],
+            _ => vec![
+                Inst::new(Op::s_addc_u32, &[low], &[low, distance_low]),
+                Inst::new(Op::s_addc_u32, &[high], &[high, distance_high]),
+                Inst::new(Op::s_bitcmp1_b32, &[], &[low, zero]),
+                Inst::new(Op::s_bitset0_b32, &[low], &[zero, low]),
+                Inst::new(Op::s_setpc_b64, &[], &[Operand::Sgpr(pair, 2)]),
+            ],
+        };
         get_pc(pair, mode).chain(rest).collect::<Vec<_>>()
     };
     let mut insts = jump(distance + bytes(&jump(i32::MAX.into())[1..]));
-    if let Some(inverse) = inverse(op) {
+    if let Some(inverse) = inverse(branch.op) {
         insts.insert(0, Inst::with_imm(inverse, (bytes(&insts) / 4) as u16));
     }
     let size = bytes(&insts);

@@ -80,7 +80,7 @@ impl Route {
         route.steps.resize(kernel.blocks.len());
         route.drop_empty_edges(kernel, shape);
         route.walk(shape);
-        route.choose_rejoins(shape);
+        route.choose_rejoins(kernel, shape);
         if may_tag {
             route.choose_tags(shape);
         }
@@ -140,7 +140,7 @@ impl Route {
         }
     }
 
-    fn choose_rejoins(&mut self, shape: &Shape) {
+    fn choose_rejoins(&mut self, kernel: &Kernel, shape: &Shape) {
         let Shape { layout, waiting, diverges, .. } = shape;
         // Earlier blocks with an edge past the current one, and how far it goes.
         let mut overtaking: Vec<(Block, Block)> = Vec::new();
@@ -158,7 +158,7 @@ impl Route {
                 None => Some(dominator)
                     .filter(|_| place.entries == 1 && !diverges[dominator] && !waiting.is_waited_at(block)),
             };
-            step.rejoin = match place.successors.is_empty() {
+            step.rejoin = match place.successors.is_empty() && kernel[block].insts.is_empty() {
                 ends if ends || !waiting.is_waited_at(block) => Rejoin::Nobody,
                 _ if all_arrive => Rejoin::All(origin),
                 _ if place.entries == 1 && origin == dominator && diverges[dominator] => Rejoin::Remainder(dominator),

@@ -35,6 +35,12 @@ pub enum Kind {
     },
     /// Ends the launch. Its source is the address of the queue, on targets whose trap handler needs it.
     Trap,
+    /// Calls the kernel's function of this number. Its arguments and its results are tuples from v0. Clobbers SCC.
+    Call(u32),
+    /// No instruction: a function's results, as a tuple from v0.
+    Results,
+    /// Puts the place of this byte of a function's frame in the SGPR that is kept for that.
+    FarFramePlace(u32),
     /// Within allocation: copies registers to slots.
     Spill,
     /// Within allocation: copies slots to registers.
@@ -120,7 +126,8 @@ impl Inst {
 
     #[inline]
     pub fn writes_scc(&self) -> bool {
-        self.has(Flags::WRITES_SCC) || matches!(self.kind, Kind::DataAddress(_) | Kind::GwsInit | Kind::Assembly { .. })
+        self.has(Flags::WRITES_SCC)
+            || matches!(self.kind, Kind::DataAddress(_) | Kind::GwsInit | Kind::Assembly { .. } | Kind::Call(_))
     }
 
     /// Whether its encoding has no room to name a lane mask, so that those it reads and writes must be in VCC.
@@ -175,6 +182,9 @@ pub(super) fn changes_state(kind: Kind, defs: &[Operand], srcs: &[Operand]) -> b
         | Kind::SchedulingBarrier(_)
         | Kind::GwsInit
         | Kind::SendMessage(_)
+        | Kind::Call(_)
+        | Kind::Results
+        | Kind::FarFramePlace(_)
         | Kind::Trap => true,
         Kind::Assembly { has_effect, .. } => has_effect,
         Kind::DataAddress(_) | Kind::Spill | Kind::Reload | Kind::Undefined(_) => false,

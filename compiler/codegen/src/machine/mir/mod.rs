@@ -24,6 +24,7 @@ use amdc_ir::{Dim, Pos};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
+use crate::abi::Interface;
 pub use crate::middle::shape::Block;
 pub use assembly::{Assembly, Binding};
 pub use dead_code::DeadCode;
@@ -152,12 +153,14 @@ pub enum Input {
     GroupId(Dim),
     /// VGPR 0, 1 or 2: a work-item id, or all three where they are packed into the first.
     LocalId(Dim),
+    /// This VGPR, with a dword of a function's arguments.
+    Parameter(u8),
 }
 
 /// How many lists are kept that a kernel had no use for.
 const SPARE_LISTS: usize = 16;
 
-/// A kernel in machine IR.
+/// A kernel in machine IR, or a function that it calls.
 #[derive(Clone, Debug, Default)]
 pub struct Kernel {
     pub blocks: PrimaryMap<Block, BlockData>,
@@ -171,6 +174,10 @@ pub struct Kernel {
     tuples: Vec<Reg>,
     /// The registers that are defined on entry, if anything uses them.
     pub inputs: Vec<(Reg, Input)>,
+    /// Present if it is a function.
+    pub interface: Option<Interface>,
+    /// The kernel's inputs that a function loads from scratch.
+    pub recorded: Vec<Input>,
     /// The workgroup ids that the hardware must provide, in SGPRs or in trap registers.
     pub group_ids: [bool; 3],
     /// The number of work-item ids that the hardware must provide, from 1 to 3.

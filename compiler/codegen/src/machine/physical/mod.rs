@@ -5,6 +5,7 @@
 
 mod assembly;
 mod before;
+mod frame;
 mod memory_model;
 mod node;
 mod registers;
@@ -42,8 +43,8 @@ pub struct Kernel {
     pub vgpr_spills: u32,
 }
 
-/// Nodes in layout order. Control falls from each to the next, except after `s_branch` and `s_endpgm`, and never off
-/// the end.
+/// Nodes in layout order. Control falls from each to the next, except after `s_branch`, `s_endpgm` and a return,
+/// and never off the end.
 #[derive(Clone, Debug, Default)]
 pub struct Code {
     pub(crate) nodes: Vec<Node>,
@@ -53,6 +54,8 @@ pub struct Code {
     pub(crate) labels: usize,
     /// The largest number of a [`Role::AwaitMarks`].
     pub(crate) most_marks: u8,
+    /// The names of the functions that follow the kernel. They have the first labels.
+    pub(crate) functions: Vec<String>,
 }
 
 impl Code {

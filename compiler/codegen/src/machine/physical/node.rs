@@ -15,6 +15,8 @@ pub enum Role {
     Plain,
     /// A branch to this label. The encoder fills in its offset.
     Branch(u32),
+    /// A call of the function with this number. While `finish` runs, it is a [`Role::Branch`] there.
+    Call(u32),
     /// A flat access that may reach LDS.
     Generic,
     /// A scalar load of memory that the kernel may write later.
@@ -147,7 +149,12 @@ impl Node {
     /// Whether control never goes on to the next node.
     #[inline]
     pub(crate) fn ends_path(&self) -> bool {
-        matches!(self.inst.op, Op::s_branch | Op::s_endpgm)
+        matches!(self.inst.op, Op::s_branch | Op::s_endpgm | Op::s_setpc_b64)
+    }
+
+    #[inline]
+    pub(crate) fn is_call(&self) -> bool {
+        self.inst.op == Op::s_swappc_b64
     }
 
     #[inline]
@@ -180,6 +187,7 @@ impl Node {
         );
         self.unit == Unit::Control
             || self.is_verbatim
+            || self.is_call()
             || reads_state
             || (self.unit == Unit::Salu && self.writes.scalar == 0)
     }

@@ -40,7 +40,7 @@ pub fn get_pc(sgpr: u8, mode: &Mode) -> impl Iterator<Item = Inst> + use<> {
 /// Appends to a kernel's code.
 ///
 /// Instructions come without waits, no-ops or cache bits. VALU instructions are in `Form::Vop3` where they have it, unless
-/// they need another form. The writer and `finish` own the two SGPRs above [`Mode::max_sgprs`] and, where LDS accesses
+/// they need another form. The writer and `finish` own the SGPRs above [`Mode::max_sgprs`] and, where LDS accesses
 /// need it set, M0.
 #[derive(Debug)]
 pub struct Writer {
@@ -53,12 +53,18 @@ pub struct Writer {
 
 impl Writer {
     /// Starts a kernel whose labels are less than `labels`. It reuses the memory of `spare`.
-    pub fn new(mode: Mode, needs: Needs, labels: usize, mut spare: Code) -> Writer {
-        spare.nodes.clear();
-        spare.duals.clear();
-        let mut writer = Writer { pos: Pos::NONE, mode, needs, code: Code { labels, most_marks: 0, ..spare } };
+    pub fn new(mode: Mode, needs: Needs, labels: usize, spare: Code) -> Writer {
+        let mut writer = Writer::without_prologue(mode, needs, labels, spare);
         writer.prologue(&Inputs::new(&mode, &needs));
         writer
+    }
+
+    /// Starts a function in the same way.
+    pub fn without_prologue(mode: Mode, needs: Needs, labels: usize, mut spare: Code) -> Writer {
+        spare.nodes.clear();
+        spare.duals.clear();
+        spare.functions.clear();
+        Writer { pos: Pos::NONE, mode, needs, code: Code { labels, most_marks: 0, ..spare } }
     }
 
     /// Makes room for about this many instructions.
@@ -141,7 +147,7 @@ impl Writer {
         self.code.nodes.push(Node::without_inst(role, self.pos));
     }
 
-    fn op(&mut self, op: Op, defs: &[Operand], srcs: &[Operand]) {
+    pub(super) fn op(&mut self, op: Op, defs: &[Operand], srcs: &[Operand]) {
         self.push(Inst::new(op, defs, srcs), Role::Plain);
     }
 

@@ -167,7 +167,7 @@ impl Selector<'_> {
         }
     }
 
-    fn no_scalar_offset(&self) -> Operand {
+    pub fn no_scalar_offset(&self) -> Operand {
         if self.e.target.has_constant_soffset() { isa::Operand::Int(0) } else { isa::Operand::Null }.into()
     }
 

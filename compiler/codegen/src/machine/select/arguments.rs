@@ -8,9 +8,9 @@ use amdc_isa::{Mods, Op, slot};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::{SmallVec, smallvec};
 
-use super::Selector;
 use super::values::Words;
 use super::word::{Pair, Word, low_mask, pair_of};
+use super::{Family, Selector};
 use crate::abi::{Inputs, Needs};
 use crate::machine::mir::{Bank, Block, Draft, Input, InstId, Memory, Operand, Reg};
 
@@ -28,6 +28,7 @@ pub struct Arguments {
     /// Each parameter's first byte. The parameters are in the order of their values.
     offsets: Vec<(Value, usize, u32)>,
     hidden_start: u32,
+    explicit_bytes: u32,
     /// The dwords that have been asked for.
     dwords: Vec<(u32, Reg)>,
     /// Addresses of the hidden arguments that have been made, and may lead to any of them.
@@ -46,17 +47,24 @@ impl Selector<'_> {
         self.arguments.offsets = places.map(|(index, (&param, place))| (param, index, place.offset)).collect();
         self.arguments.offsets.sort_unstable_by_key(|entry| entry.0);
         self.arguments.dwords.reserve(EARLY_DWORDS as usize / 2);
-        self.arguments.hidden_start = self.function.hidden_arguments_offset();
+        (self.arguments.hidden_start, self.arguments.explicit_bytes) = match self.job.family {
+            Some(family) => (family.hidden_start, family.argument_bytes),
+            None => (self.function.hidden_arguments_offset(), self.function.argument_bytes()),
+        };
         self.e.kernel.group_ids = self.values.group_ids;
         self.e.kernel.local_id_dims =
             self.values.local_ids.iter().rposition(|&used| used).map_or(1, |last| last as u32 + 1);
     }
 
-    fn input(&mut self, input: Input) -> Word {
+    pub fn input(&mut self, input: Input) -> Word {
         let kernel = &mut *self.e.kernel;
         let known = kernel.inputs.iter().find(|entry| entry.1 == input).map(|entry| entry.0);
         Word::Reg(known.unwrap_or_else(|| {
-            let reg = kernel.new_reg(if matches!(input, Input::LocalId(_)) { Bank::Vector } else { Bank::Scalar });
+            let reg = kernel.new_reg(if matches!(input, Input::LocalId(_) | Input::Parameter(_)) {
+                Bank::Vector
+            } else {
+                Bank::Scalar
+            });
             kernel.inputs.push((reg, input));
             reg
         }))
@@ -190,7 +198,8 @@ impl Selector<'_> {
         let hidden = self.arguments.hidden_start / 4;
         let escapes = self.arguments.hidden_pointers.iter().any(|&word| matches!(word, Word::Reg(reg) if is_used(reg)));
         let read = dwords.iter().filter_map(|entry| entry.0.checked_sub(hidden)).fold(0, |set, dword| set | 1 << dword);
-        self.e.kernel.hidden_dwords = if escapes { u64::MAX } else { read };
+        let of_functions = self.job.family.map_or(0, Family::hidden_dwords);
+        self.e.kernel.hidden_dwords = if escapes { u64::MAX } else { read | of_functions };
         self.e.kernel.inputs.retain(|entry| is_used(entry.0) || matches!(entry.1, Input::KernargPtr(_)));
 
         self.e.kernel.preload_dwords = self.preloaded_dwords();
@@ -201,8 +210,7 @@ impl Selector<'_> {
             .extend(dwords[..preloaded].iter().map(|&(dword, reg)| (reg, Input::Argument(dword as u8))));
 
         let has_hidden = self.e.kernel.hidden_dwords != 0;
-        let bytes =
-            if has_hidden { self.arguments.hidden_start + HIDDEN_BYTES } else { self.function.argument_bytes() };
+        let bytes = if has_hidden { self.arguments.hidden_start + HIDDEN_BYTES } else { self.arguments.explicit_bytes };
         let mut first: Vec<InstId> = Vec::new();
         let mut rest = &dwords[preloaded..];
         while !rest.is_empty() {
@@ -246,7 +254,7 @@ impl Selector<'_> {
                 .take(mode.preload as usize)
                 .map(|place| (place.offset + place.bytes).div_ceil(4))
         };
-        let Some(preload_dwords) = ends().last() else { return 0 };
+        let Some(preload_dwords) = ends().last().filter(|_| self.function.kernel.is_some()) else { return 0 };
         let dispatch_ptr = self.e.kernel.inputs.iter().any(|entry| matches!(entry.1, Input::DispatchPtr(_)));
         let needs = Needs {
             preload_dwords,

@@ -28,6 +28,8 @@ impl Selector<'_> {
             let data = &self.function[place.source];
             if block.index() > 0 {
                 data.params.iter().for_each(|&param| self.declare_param(param));
+            } else if let Some(family) = self.job.family {
+                self.enter_member(family);
             }
             if !data.insts.is_empty() {
                 let list = self.e.kernel.new_list(data.insts.len() + data.insts.len() / 2);
@@ -45,7 +47,11 @@ impl Selector<'_> {
                     let (test, flipped) = self.e.branch_test(condition, self.job.shape.diverges[block]);
                     Terminator::Branch(test, [0, 1].map(|side| place.successors[side ^ usize::from(flipped)]))
                 }
-                ir::Terminator::Return(_) | ir::Terminator::Unreachable => Terminator::Return,
+                ir::Terminator::Return(results) => {
+                    self.select_return(results);
+                    Terminator::Return
+                }
+                ir::Terminator::Unreachable => Terminator::Return,
             };
             if let Terminator::Jump(_, args) = &self.e.kernel[block].terminator {
                 control_size += args.len();

@@ -12,6 +12,7 @@ mod arithmetic;
 mod assembly;
 mod bits;
 mod bytes;
+mod call;
 mod condition;
 mod control;
 mod data;
@@ -44,6 +45,7 @@ use crate::middle::analysis::{Facts, Regions};
 use crate::middle::shape::Shape;
 use emitter::Emitter;
 
+pub use call::Family;
 pub use data::ModuleData;
 pub use word::{Field, Origin, RegFacts, Word};
 
@@ -56,6 +58,8 @@ pub struct Job<'a> {
     pub regions: &'a Regions<'a>,
     pub shape: &'a Shape,
     pub mode: &'a Mode,
+    /// Present if the kernel has real calls.
+    pub family: Option<&'a Family>,
 }
 
 /// The pass, with its tables.
@@ -89,10 +93,14 @@ impl Selection {
             job,
         };
         selector.e.reserve(job.function.values.len());
+        job.family.inspect(|family| selector.join(family));
         selector.declare_inputs();
         selector.select_blocks()?;
         dead_code.remove(selector.e.kernel);
         selector.load_arguments(&mut dead_code.uses);
+        if job.function.kernel.is_none() {
+            selector.read_record(&mut dead_code.uses);
+        }
         Ok(())
     }
 
@@ -158,6 +166,7 @@ impl Selector<'_> {
             }
             LocalId(_) | GroupId(_) | WaveId | KernargPtr | HiddenArgsPtr | DispatchPtr => self.select_input(node),
             LaneId | Ballot | BroadcastFirst | Broadcast | Shuffle | Reduce(_) | Scan(_) => self.select_wave(node)?,
+            Call(callee) => self.select_call(node, callee),
             Asm(asm) => return self.select_assembly(value, node, asm),
             Op::Result(index) => {
                 self.select_result(value, node, index);

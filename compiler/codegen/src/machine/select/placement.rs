@@ -6,6 +6,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
+use super::call::RECORD_BYTES;
 use super::values::Words;
 use super::word::Word;
 use super::{Job, ModuleData, Selector};
@@ -24,18 +25,19 @@ impl Placement {
         let Job { module, function, mode, .. } = job;
         let mut placement = Placement::default();
         let names_function = || function.values.values().any(|node| matches!(node.op, Op::FunctionAddress(_)));
-        if module.globals.is_empty() && function.slots.is_empty() && (module.functions.len() == 1 || !names_function())
-        {
+        let has_nothing = module.globals.is_empty() && function.slots.is_empty() && job.family.is_none();
+        if has_nothing && (module.functions.len() == 1 || !names_function()) {
             return Ok(placement);
         }
-        let (mut scratch, mut lds) = (0u64, 0u64);
+        let has_record = job.family.is_some() && function.kernel.is_some();
+        let (mut scratch, mut lds) = (if has_record { RECORD_BYTES.into() } else { 0u64 }, 0u64);
         let (mut dynamic, mut used) = (Vec::new(), Vec::new());
         let take = |end: &mut u64, bytes: u32, align: u32| {
             let offset = end.next_multiple_of(align.max(1).into());
             *end = offset + u64::from(bytes);
             offset as u32
         };
-        let mut place = |value: Value| match function[value].op {
+        let mut place = |op: Op| match op {
             Op::Stack(slot) if placement.slots[slot].is_none() => {
                 placement.slots[slot] =
                     Some(take(&mut scratch, function.slots[slot].bytes, function.slots[slot].align));
@@ -54,6 +56,9 @@ impl Placement {
             Op::FunctionAddress(id) => used.push(Symbol::Function(id)),
             _ => {}
         };
+        // A kernel and its functions all start with these, and so agree on their places.
+        job.family.iter().flat_map(|family| &family.lds).for_each(|&id| place(Op::Global(id)));
+        let mut place = |value: Value| place(function[value].op);
         for block in job.shape.layout.places.values().map(|place| &function[place.source]) {
             block.insts.iter().for_each(|&inst| function[inst].args.iter().copied().for_each(&mut place));
             block.terminator.uses().for_each(&mut place);
@@ -85,7 +90,7 @@ impl Selector<'_> {
     pub fn address_of(&mut self, node: &Node) -> Words {
         let placed = "whatever an instruction uses has been placed";
         let symbol = match node.op {
-            Op::Stack(slot) => return smallvec![Word::Const(self.placement.slots[slot].expect(placed))],
+            Op::Stack(slot) => return smallvec![self.frame_address(self.placement.slots[slot].expect(placed))],
             Op::Global(id) if node.ty.bits() == 32 => return smallvec![Word::Const(self.placement.globals[&id])],
             Op::Global(id) => Symbol::Global(id),
             Op::FunctionAddress(id) => Symbol::Function(id),

@@ -185,7 +185,7 @@ pub fn first_illegal<'a>(function: &'a Function, mode: &Mode) -> Option<&'a Node
             || !node.ty.is_bool()
                 && (moves_whole_vectors(node.op) || node.ty.lanes() == lanes_at_once(shaped_like, node.ty, mode));
         let remains = match node.op {
-            Call(_) | Insert | WaveSize | GlobalId(_) | GroupSize(_) | GroupCount(_) | GridSize(_) => false,
+            CallIndirect(_) | Insert | WaveSize | GlobalId(_) | GroupSize(_) | GroupCount(_) | GridSize(_) => false,
             Extract => function.as_const(node.args[1]).is_some(),
             Bitcast => !node.ty.is_bool(),
             _ => true,

@@ -218,7 +218,13 @@ impl<'a> Builder<'a> {
         };
         let block = if at_start { Function::ENTRY } else { self.block };
         let varying = match op {
-            Op::LocalId(_) | Op::LaneId | Op::Scan(_) | Op::Mma(_) | Op::LoadTransposed(_) | Op::Result(_) => true,
+            Op::LocalId(_)
+            | Op::LaneId
+            | Op::Scan(_)
+            | Op::Mma(_)
+            | Op::LoadTransposed(_)
+            | Op::Result(_)
+            | Op::Call(_) => true,
             _ if op.is_atomic_update() => true,
             Op::Ballot | Op::BroadcastFirst | Op::Broadcast | Op::Reduce(_) => false,
             Op::Load(_) if matches!(self.ty(args[0]).space(), Some(Space::Private | Space::Flat)) => true,

@@ -41,9 +41,11 @@ impl Pool {
         let mut function = self.functions.pop().unwrap_or_default();
         function.name.clone_from(&source.name);
         function.pos = source.pos;
+        function.results.clone_from(&source.results);
         match (&mut function.kernel, &source.kernel) {
             (Some(own), Some(kernel)) => {
                 own.parameters.clone_from(&kernel.parameters);
+                own.never_reads.clone_from(&kernel.never_reads);
                 (own.options, own.requires) = (kernel.options.clone(), kernel.requires.clone());
             }
             (own, kernel) => *own = kernel.clone(),

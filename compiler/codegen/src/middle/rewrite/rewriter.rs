@@ -71,7 +71,7 @@ pub(super) struct Rewriter<'a> {
     pool: &'a mut Pool,
 }
 
-/// Rebuilds `source`, which is reducible and has no calls.
+/// Rebuilds `source`, which is reducible.
 pub fn rewrite(
     source: &Function,
     flow: &Flow,
@@ -174,7 +174,7 @@ impl Rewriter<'_> {
                 Some(_) => Object::Parameter(index as u32),
                 None => Object::Unknown,
             };
-            let mut value = self.builder.param(ty, known, object, false);
+            let mut value = self.builder.param(ty, known, object, source.kernel.is_none());
             // The host can only pass addresses of global memory.
             if ty == Type::ptr(Space::Flat) {
                 let global = self.builder.cast(Op::SpaceCast, Type::ptr(Space::Global), value);
@@ -300,7 +300,8 @@ impl Rewriter<'_> {
     pub fn may_fold(&mut self, taken: Block, dropped: Block) -> bool {
         let Some((kept, nested)) = self.open.last().and_then(|open| open.kept) else { return true };
         let inside = |block| self.flow.loops.contains(kept, block);
-        let is_wave_operation = |node: &amdc_ir::Node| node.op.is_convergent() && node.op != Op::Barrier;
+        let is_wave_operation =
+            |node: &amdc_ir::Node| node.op.is_convergent() && node.op != Op::Barrier || matches!(node.op, Op::Call(_));
         inside(taken) && (inside(dropped) || !nested)
             || !*self.has_wave_operations.get_or_insert_with(|| self.source.values.values().any(is_wave_operation))
     }

@@ -2,18 +2,36 @@
 //! no critical edge, and no arguments on a branch.
 
 use amdc_ir::flow::Cfg;
-use amdc_ir::{Block, Edge, Function, Terminator, Values};
+use amdc_ir::{Block, Edge, Function, Op, Terminator, Values};
 use cranelift_entity::SecondaryMap;
 
 pub fn normalise(function: &mut Function, cfg: &Cfg) {
     function.blocks.reserve(cfg.order().len() + 1);
     let mut blocks = cfg.order().to_vec();
-    join_returns(function, &blocks);
+    if function.results.is_empty() {
+        join_ends(function, &blocks);
+    } else {
+        join_returns(function, &blocks);
+    }
     funnel_loop_edges(function, cfg, &mut blocks);
     split_branch_edges(function, &blocks);
 }
 
 fn join_returns(function: &mut Function, blocks: &[Block]) {
+    let (exit, types) = (function.add_block(), function.results.clone());
+    function[exit].terminator = Terminator::Return(types.iter().map(|&ty| function.add_param(exit, ty)).collect());
+    for &block in blocks {
+        let args = match &mut function[block].terminator {
+            Terminator::Return(results) => std::mem::take(results),
+            Terminator::Unreachable => types.iter().map(|&ty| function.floating(Op::Undef, ty, &[])).collect(),
+            _ => continue,
+        };
+        function[block].terminator = Terminator::Jump(Edge { block: exit, args });
+    }
+}
+
+/// [`join_returns`] without results, where an edge to an empty end can go straight to the exit.
+fn join_ends(function: &mut Function, blocks: &[Block]) {
     let exit = function.add_block();
     function[exit].terminator = Terminator::Return(Values::new());
     let ends = |function: &Function, block: Block| function[block].terminator.edges().is_empty();

@@ -17,6 +17,16 @@ struct Writes {
 }
 
 impl Writes {
+    /// What may have been written before `function` starts.
+    fn before(function: &Function) -> Writes {
+        let mut writes = Writes::default();
+        if function.kernel.is_none() {
+            writes.acquires = true;
+            writes.write(ANYWHERE);
+        }
+        writes
+    }
+
     fn add(&mut self, function: &Function, regions: &Regions, inst: Value) {
         let node = &function[inst];
         if !node.op.has_effect() {
@@ -70,9 +80,9 @@ pub fn find(function: &Function, regions: &Regions, layout: &Layout) -> StableLo
         let rest = &accesses[accesses.partition_point(|access| access.0.index() < block)..];
         rest.iter().take_while(move |access| access.0.index() == block).map(|access| access.1)
     };
-    let mut ever = Writes::default();
+    let mut ever = Writes::before(function);
     accesses.iter().for_each(|&(_, inst)| ever.add(function, regions, inst));
-    let mut earlier = Writes::default();
+    let mut earlier = Writes::before(function);
     let [so_far, for_good] = [(); 2].map(|()| EntitySet::with_capacity(function.values.len()));
     let mut stable = StableLoads { so_far, for_good };
     for (block, place) in &layout.places {

@@ -24,6 +24,9 @@ pub enum Class {
 
 pub fn classify(function: &Function, module: &Module, mode: &Mode, shape: &mut Shape) {
     shape.classes.resize(function.values.len());
+    if function.kernel.is_none() {
+        function.params().iter().for_each(|&param| shape.classes[param] = Class::Divergent);
+    }
     let mut classifier = Classifier {
         function,
         module,
@@ -117,7 +120,9 @@ impl Classifier<'_> {
                 .take_while(|&block| self.function[layout[block].source].insts.is_empty())
                 .any(|block| layout[block].successors.is_empty())
         };
-        self.shape.waiting.ahead().len() > LONGEST || !self.shape.waiting.ahead().all(only_ends)
+        self.function.kernel.is_none()
+            || self.shape.waiting.ahead().len() > LONGEST
+            || !self.shape.waiting.ahead().all(only_ends)
     }
 
     /// Whether `node` looks only at the bits of `local_id x` that count whole waves.
@@ -187,7 +192,7 @@ impl Classifier<'_> {
         let operands = node.args.iter().fold(Class::Scalar, |most, &arg| most.max(self.class_at(arg, block)));
         match node.op {
             Op::LocalId(_) | Op::LaneId | Op::PerLane | Op::Shuffle | Op::Scan(_) => Class::Divergent,
-            Op::Mma(_) | Op::LoadTransposed(_) | Op::Dpp(_) | Op::SwapRows(_) => Class::Divergent,
+            Op::Mma(_) | Op::LoadTransposed(_) | Op::Dpp(_) | Op::SwapRows(_) | Op::Call(_) => Class::Divergent,
             Op::Ushr | Op::And | Op::Icmp(IntCond::Ult | IntCond::Uge) if self.counts_waves(node) => Class::Uniform,
             // A `bool` in SGPRs is a lane mask.
             Op::Result(_) => match result_class(self.module, self.function, node) {

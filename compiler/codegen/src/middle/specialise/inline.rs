@@ -1,96 +1,44 @@
-//! Inlines every call. The size of the result is worked out first, so a call tree that is too large costs no time.
+//! Inlines every call but those that [`Outlining`] keeps.
 
 use std::borrow::Cow;
 
-use amdc_ir::{Block, Edge, Error, FuncId, Function, Module, Node, Op, Result, Slot, Terminator, Value, Values};
+use amdc_ir::{Block, Edge, FuncId, Function, Module, Node, Op, Slot, Terminator, Value, Values};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-use crate::middle::rewrite::MOST_INSTRUCTIONS;
+use crate::middle::calls::Outlining;
 
-fn calls(function: &Function) -> impl Iterator<Item = (FuncId, &Node)> {
-    let nodes = function.blocks.values().flat_map(|block| &block.insts).map(|&value| &function[value]);
-    nodes.filter_map(|node| if let Op::Call(callee) = node.op { Some((callee, node)) } else { None })
-}
-
-/// The function `id` without calls.
-pub fn inline_calls(module: &Module, id: FuncId) -> Result<Cow<'_, Function>> {
+/// The function `id`, with only real calls left.
+pub fn inline_calls<'a>(module: &'a Module, id: FuncId, outlining: &Outlining) -> Cow<'a, Function> {
     let root = &module.functions[id];
-    if root.values.values().all(|node| !matches!(node.op, Op::Call(_))) {
-        return Ok(Cow::Borrowed(root));
+    if !outlining.has_calls() {
+        return Cow::Borrowed(root);
     }
     let mut function = root.clone();
-    function.values.reserve(inlined_size(module, id)?);
-    let mut inliner = Inliner { module, function, results: FxHashMap::default(), first_slots: FxHashMap::default() };
+    function.values.reserve(outlining.size(id));
+    let (results, first_slots) = Default::default();
+    let mut inliner = Inliner { module, outlining, function, results, first_slots };
     // Inlined blocks are appended, so their own calls come up in turn.
     let mut next = Function::ENTRY;
     while inliner.function.blocks.is_valid(next) {
         inliner.inline_block(next);
         next = Block::new(next.index() + 1);
     }
-    Ok(Cow::Owned(inliner.function))
-}
-
-/// The values, blocks and edge arguments that `root` has once its calls are inlined. Refuses recursion, and too many.
-#[inline(never)]
-fn inlined_size(module: &Module, root: FuncId) -> Result<usize> {
-    let frame = |id: FuncId| {
-        let function = &module.functions[id];
-        let edges = function.blocks.values().flat_map(|block| block.terminator.edges());
-        let arguments: usize = edges.map(|edge| edge.args.len()).sum();
-        (id, calls(function), function.values.len() + function.blocks.len() + arguments)
-    };
-    // A function whose size is not there yet is on the stack.
-    let mut sizes: FxHashMap<FuncId, Option<usize>> = FxHashMap::from_iter([(root, None)]);
-    let mut stack = vec![frame(root)];
-    while let Some((id, rest, size)) = stack.last_mut() {
-        let added = match rest.next() {
-            Some((callee, call)) => match sizes.get(&callee).copied() {
-                None => {
-                    sizes.insert(callee, None);
-                    stack.push(frame(callee));
-                    continue;
-                }
-                Some(Some(size)) => size,
-                Some(None) => {
-                    let message =
-                        format!("`{}` calls itself, directly or through others", module.functions[callee].name);
-                    return Err(Error::new(call.pos, message)
-                        .with_help("every call is inlined, so write the recursion as a loop"));
-                }
-            },
-            None => {
-                let size = *size;
-                sizes.insert(*id, Some(size));
-                stack.pop();
-                size
-            }
-        };
-        let Some((id, _, size)) = stack.last_mut() else { return Ok(added) };
-        *size += added;
-        if *size > MOST_INSTRUCTIONS {
-            let Function { name, pos, .. } = &module.functions[*id];
-            return Err(Error::new(
-                *pos,
-                format!("inlining makes `{name}` larger than {MOST_INSTRUCTIONS} instructions"),
-            ));
-        }
-    }
-    Ok(0)
+    Cow::Owned(inliner.function)
 }
 
 struct Inliner<'a> {
     module: &'a Module,
+    outlining: &'a Outlining,
     function: Function,
     /// What each inlined call returned.
     results: FxHashMap<Value, Values>,
-    /// All calls of a function share its slots: without recursion, no two of them run at once.
+    /// All calls of a function share its slots: no two of them run at once in one frame.
     first_slots: FxHashMap<FuncId, usize>,
 }
 
 impl Inliner<'_> {
-    #[inline(never)]
     fn inline_block(&mut self, mut block: Block) {
         if !self.function[block].insts.iter().any(|&value| matches!(self.function[value].op, Op::Call(_))) {
             return;
@@ -98,7 +46,7 @@ impl Inliner<'_> {
         for value in std::mem::take(&mut self.function[block].insts) {
             let node = &mut self.function[value];
             match node.op {
-                Op::Call(callee) => {
+                Op::Call(callee) if !self.outlining.stays_call(callee) => {
                     block = self.inline_call(block, value, callee);
                     continue;
                 }

@@ -1,4 +1,4 @@
-//! Makes one self-contained function of a kernel: no calls, reducible control flow, marked loops unrolled, stack
+//! Makes one self-contained function of a kernel: only real calls, reducible control flow, marked loops unrolled, stack
 //! slots in values wherever they can be, and the other loops testing at their end.
 
 mod demote;
@@ -16,6 +16,7 @@ use amdc_ir::{Block, FuncId, Function, Module, Result};
 
 use crate::abi::Mode;
 use crate::middle::analysis::{Flow, Simplified};
+use crate::middle::calls::{Outlining, pass_dwords};
 use crate::middle::rewrite::{Pool, Stage, rewrite};
 use crate::middle::rules::RULES;
 use slots::Indexing;
@@ -24,9 +25,18 @@ use spaces::{has_flat_parameters, infer_spaces};
 /// How often promotion and rewriting may follow each other. Only a slot that holds another's address needs a second go.
 const MOST_ROUNDS: usize = 8;
 
-/// Specialises the kernel `id`, and simplifies it for a first time.
-pub fn specialise(module: &Module, id: FuncId, mode: &Mode, pool: &mut Pool) -> Result<Simplified> {
-    let mut function = inline::inline_calls(module, id)?;
+/// Specialises `id`, which is a kernel or a function that stays a call, and simplifies it for a first time.
+pub fn specialise(
+    module: &Module,
+    id: FuncId,
+    outlining: &Outlining,
+    mode: &Mode,
+    pool: &mut Pool,
+) -> Result<Simplified> {
+    let mut function = inline::inline_calls(module, id, outlining);
+    if outlining.keeps_calls() {
+        pass_dwords(function.to_mut(), module, mode);
+    }
     let mut flow = Flow::new(&function);
     if flow.loops.is_irreducible() {
         reducible::make_reducible(function.to_mut(), &flow.cfg)?;

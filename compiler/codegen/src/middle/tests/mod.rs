@@ -10,6 +10,7 @@ use amdc_isa::Target;
 use fastrand::Rng;
 
 use super::analysis::{Known, Simplified, fold};
+use super::calls::Outlining;
 use super::rewrite::Pool;
 use super::simplify::simplify;
 use super::specialise::specialise;
@@ -62,7 +63,8 @@ impl Case {
         let target: Target = target.parse().expect("a target");
         let mode = Mode::new(target, &kernel.kernel.as_ref().expect("a kernel").options).expect("a mode");
         let pool = &mut Pool::default();
-        let simplified = simplify(specialise(&before, id, &mode, pool)?, &before, &mode, pool)?;
+        let simplified =
+            simplify(specialise(&before, id, &Outlining::new(&before, id)?, &mode, pool)?, &before, &mode, pool)?;
         let mut after = before.clone();
         after.functions[id] = with_checks(simplified.0);
         amdc_ir::verify(&after).unwrap_or_else(|error| panic!("{error}\n{before}\n{after}"));

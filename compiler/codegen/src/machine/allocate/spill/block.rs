@@ -280,8 +280,9 @@ impl Spiller<'_> {
         values.sort_by_cached_key(|resident| self.slots.number(resident.value));
         let numbered: SmallVec<[(u32, Resident); WIDEST]> =
             values.iter().map(|&it| (self.slots.number(it.value), it)).collect();
-        // Gathering them may take copies.
-        let is_wide = self.policy.is_wide && held + WIDEST <= self.limit;
+        // Gathering them may take copies, unless they still lie as they were made.
+        let names: Group = values.iter().map(|resident| resident.name).collect();
+        let is_wide = self.policy.is_wide && (held + WIDEST <= self.limit || self.slots.is_wide_result(&names));
         for run in numbered.chunk_by(|a, b| is_wide && b.0 == a.0 + 1 && !(b.0 as usize).is_multiple_of(WIDEST)) {
             run.iter().for_each(|(_, resident)| self.slots.fill(resident.value));
             let names: Group = run.iter().map(|(_, resident)| resident.name).collect();

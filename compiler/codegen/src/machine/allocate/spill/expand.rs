@@ -186,24 +186,29 @@ impl Expander<'_> {
         if format == Format::Buffer {
             inst.srcs[slot::BASE] = isa::Operand::Sgpr(0, 4).into();
             // The scalar offset counts the bytes of the whole wave.
-            inst.srcs[slot::OFFSET] =
-                self.far_offset((byte - near).saturating_mul(self.file.wave.lanes())).unwrap_or(small(0));
+            inst.srcs[slot::OFFSET] = self.far_offset(byte - near, self.file.wave.lanes()).unwrap_or(small(0));
         } else {
-            inst.srcs[slot::BASE] = self.far_offset(byte - near).unwrap_or_default();
+            inst.srcs[slot::BASE] = self.far_offset(byte - near, 1).unwrap_or_default();
         }
         inst.mods.offset = near as i32;
         inst.memory = Some(Memory { access: Access::aligned(4), space: Space::Private, region: Memory::ANYWHERE });
         self.emit(inst);
     }
 
-    /// An SGPR that holds `bytes`, unless that is zero.
-    fn far_offset(&mut self, bytes: u32) -> Option<Operand> {
+    /// An SGPR that holds the place `bytes` into the frame, with `unit` for each byte, unless that is zero.
+    fn far_offset(&mut self, bytes: u32, unit: u32) -> Option<Operand> {
+        let is_function = self.kernel.interface.is_some();
         let sgpr = match self.file.bank {
+            _ if is_function && bytes == 0 => return Some(self.homes.calls.frame.into()),
+            _ if is_function => {
+                self.emit(Draft::of_kind(Kind::FarFramePlace(bytes), &[], &[]));
+                return Some(self.homes.calls.far_place.into());
+            }
             _ if bytes == 0 => return None,
             Bank::Vector | Bank::Accumulator => self.kernel.new_reg(Bank::Scalar).into(),
             Bank::Scalar => isa::Operand::Sgpr(self.homes.temporaries + 2, 1).into(),
         };
-        self.emit(Draft::new(Op::s_mov_b32, &[sgpr], &[isa::Operand::Literal(bytes).into()]));
+        self.emit(Draft::new(Op::s_mov_b32, &[sgpr], &[isa::Operand::Literal(bytes.saturating_mul(unit)).into()]));
         Some(sgpr)
     }
 }

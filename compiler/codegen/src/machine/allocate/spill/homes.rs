@@ -2,7 +2,7 @@
 //! scratch.
 
 use super::Policy;
-use crate::abi::Mode;
+use crate::abi::{CallRegisters, Mode};
 use crate::machine::allocate::file::File;
 use crate::machine::mir::{Bank, Kernel};
 
@@ -21,6 +21,8 @@ pub struct Homes {
     pub(super) offset: u32,
     /// Three SGPRs at the top of their file, for SGPRs on their way to scratch: a pair for EXEC, and a large offset.
     pub(super) temporaries: u8,
+    /// What places in a function's frame are counted from.
+    pub(super) calls: CallRegisters,
     /// A VGPR that only holds one dword of the SGPRs' scratch at a time, if one is free.
     pub(super) staging: Option<u8>,
 }
@@ -34,7 +36,7 @@ impl Homes {
             Bank::Accumulator => 0..0,
         };
         let temporaries = (mode.max_sgprs() as u8 - 3) & !1;
-        Homes { file, free, slots: 0, near: 0, offset: 0, temporaries, staging: None }
+        Homes { file, free, slots: 0, near: 0, offset: 0, temporaries, calls: mode.call_registers(), staging: None }
     }
 
     pub(super) fn first_free(&self) -> u32 {
@@ -52,7 +54,11 @@ impl Homes {
 
     /// Those that hold none in any case.
     pub(super) fn reserved(&self, kernel: &Kernel) -> usize {
-        if kernel.scratch_bytes > 0 || kernel.flat_scratch { self.most_reserved() } else { 0 }
+        if kernel.scratch_bytes > 0 || kernel.flat_scratch || kernel.interface.is_some() {
+            self.most_reserved()
+        } else {
+            0
+        }
     }
 
     /// What is left of `size` beside the registers that spill code may need.

@@ -95,6 +95,12 @@ impl Slots {
         self.numbers[web].is_none() && self.siblings[web].is_empty()
     }
 
+    /// Whether these are all of one part of a wide result, in its order.
+    pub fn is_wide_result(&mut self, names: &[Reg]) -> bool {
+        let web = names.first().map(|&first| self.web(first));
+        web.is_some_and(|web| self.siblings[web][..] == *names)
+    }
+
     /// Gives consecutive slots to those of `values` that have none.
     pub fn bundle(&mut self, values: &[Reg]) {
         let mut bundle = Bundle { values: Group::new(), life: Segment { from: Point::MAX, to: 0 }, weight: 0 };

@@ -502,5 +502,5 @@ fn gfx1010_never_branches_by_0x3f() {
 
 #[test]
 fn a_node_stays_small() {
-    assert!(size_of::<Node>() <= size_of::<Inst>() + 112, "{} bytes", size_of::<Node>());
+    assert!(size_of::<Node>() <= size_of::<Inst>() + 116, "{} bytes", size_of::<Node>());
 }

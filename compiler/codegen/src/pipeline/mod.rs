@@ -1,9 +1,12 @@
 //! The passes in their order.
 
+mod calls;
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use amdc_ir::flow::Cfg;
 use amdc_ir::{Error, FuncId, Function, KernelOptions, Lines, Module, Result, Symbol};
 use amdc_isa::Target;
 use amdc_isa::code_object::{Data, DataSymbol, KernelImage};
@@ -14,9 +17,10 @@ use crate::machine::emit::{self, ModuleWriter};
 use crate::machine::finish::finish;
 use crate::machine::mir::{DeadCode, Kernel};
 use crate::machine::schedule::Scheduler;
-use crate::machine::select::{Job, ModuleData, Selection};
+use crate::machine::select::{Family, Job, ModuleData, Selection};
 use crate::machine::{combine, mask, physical};
 use crate::middle::analysis::{Regions, Simplified, asks_for_agprs};
+use crate::middle::calls::{Outlining, callees, make_calls_direct};
 use crate::middle::rewrite::Pool;
 use crate::middle::simplify::simplify;
 use crate::middle::specialise::specialise;
@@ -106,6 +110,7 @@ impl Unit<'_> {
 impl Compiler {
     /// Compiles every kernel of a verified module that `target` can have.
     pub fn compile(&mut self, module: &Module, target: Target, options: &Options) -> Result<Output> {
+        let module = &*make_calls_direct(module);
         self.allocator.validate = options.validate;
         let lists = options.listing || options.print_after == Some(Pass::Emit);
         let mut notes = Vec::new();
@@ -140,20 +145,60 @@ impl Compiler {
     }
 
     fn compile_kernel(&mut self, unit: &mut Unit, id: FuncId, mode: &Mode) -> Result<()> {
-        let Compiler { pool, kernel, selection, dead_code, scheduler, allocator, code } = self;
+        let outlining = Outlining::new(unit.module, id)?;
+        let (mut root, cfg) = self.optimise(unit, id, &outlining, mode)?;
+        let mut physical = if outlining.keeps_calls() && callees(&root.function).next().is_some() {
+            self.lower_with_functions(unit, &mut root, &cfg, &outlining, mode)?
+        } else {
+            let mode = if asks_for_agprs(unit.module, &root.function) { mode.with_agprs() } else { *mode };
+            self.lower(unit, &mut root, &cfg, None, &mode)?
+        };
+
+        let function = &root.function;
+        finish(&mut physical, unit.cautious);
+        unit.observer.after(Pass::Finish, &fmt::from_fn(|f| f.write_str(&listing_of(function, &physical))));
+        for emitter in std::iter::once(&mut unit.object).chain(&mut unit.listing) {
+            emitter.add(function, &physical).map_err(|error| Error::new(function.pos, error.to_string()))?;
+        }
+        self.code = physical.code;
+        self.pool.recycle(root);
+        unit.observer.after(Pass::Emit, &"");
+        Ok(())
+    }
+
+    /// From a kernel or a function of the module to legal IR.
+    fn optimise(
+        &mut self,
+        unit: &mut Unit,
+        id: FuncId,
+        outlining: &Outlining,
+        mode: &Mode,
+    ) -> Result<(Simplified, Cfg)> {
+        let specialised = specialise(unit.module, id, outlining, mode, &mut self.pool)?;
+        unit.observer.after(Pass::Specialise, &specialised.function);
+        let (simplified, cfg) = simplify(specialised, unit.module, mode, &mut self.pool)?;
+        unit.observer.after(Pass::Simplify, &simplified.function);
+        Ok((simplified, cfg))
+    }
+
+    /// From legal IR to physical code.
+    fn lower(
+        &mut self,
+        unit: &mut Unit,
+        Simplified { function, facts }: &mut Simplified,
+        cfg: &Cfg,
+        family: Option<&Family>,
+        mode: &Mode,
+    ) -> Result<physical::Kernel> {
+        let Compiler { kernel, selection, dead_code, scheduler, allocator, code, .. } = self;
         let Unit { module, data, observer, .. } = unit;
 
-        let specialised = specialise(module, id, mode, pool)?;
-        observer.after(Pass::Specialise, &specialised.function);
-        let (Simplified { mut function, facts }, cfg) = simplify(specialised, module, mode, pool)?;
-        observer.after(Pass::Simplify, &function);
-        let mode = &if asks_for_agprs(module, &function) { mode.with_agprs() } else { *mode };
-        let regions = Regions::new(&function, &facts);
-        let mut shape = shape::shape(&mut function, module, &cfg, &regions, mode);
-        unit.dot.iter_mut().for_each(|text| *text += &dot::draw(&function, &shape));
-        observer.after(Pass::Shape, &function);
+        let regions = Regions::new(function, facts);
+        let mut shape = shape::shape(function, module, cfg, &regions, mode);
+        unit.dot.iter_mut().for_each(|text| *text += &dot::draw(function, &shape));
+        observer.after(Pass::Shape, function);
 
-        let job = Job { module, function: &function, facts: &facts, regions: &regions, shape: &shape, mode };
+        let job = Job { module, function, facts, regions: &regions, shape: &shape, mode, family };
         selection.run(job, data, dead_code, kernel)?;
         observer.after(Pass::Select, kernel);
         combine::combine(kernel, selection, &mut dead_code.uses, &shape.layout, mode.target);
@@ -167,17 +212,7 @@ impl Compiler {
         observer.after(Pass::Mask, kernel);
         allocator.scalars(kernel, mode)?;
         observer.after(Pass::AllocateScalars, kernel);
-
-        let mut physical = allocator.lower(kernel, mode, std::mem::take(code))?;
-        finish(&mut physical, unit.cautious);
-        observer.after(Pass::Finish, &fmt::from_fn(|f| f.write_str(&listing_of(&function, &physical))));
-        for emitter in std::iter::once(&mut unit.object).chain(&mut unit.listing) {
-            emitter.add(&function, &physical).map_err(|error| Error::new(function.pos, error.to_string()))?;
-        }
-        *code = physical.code;
-        pool.recycle(Simplified { function, facts });
-        observer.after(Pass::Emit, &"");
-        Ok(())
+        allocator.lower(kernel, mode, std::mem::take(code))
     }
 }
 
