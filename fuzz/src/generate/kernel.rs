@@ -84,13 +84,15 @@ impl Generator {
         let mut floats = |option: &str| self.choose(&format!("{option}(<flush|flush|flush_inputs|flush_outputs>)"));
         let (singles, others) = (floats("f32_denormals"), floats("f16_f64_denormals"));
         let (least, more) = (self.least_vgprs, self.least_vgprs.saturating_sub(16));
+        // Together, two budgets may leave a matrix product too few VGPRs.
+        let splits_banks = self.chance(15);
         let options = [
             (30, format!("group_size({}, {}, {})", block[0], block[1], block[2])),
             (40, format!("max_group_size({})", self.pick(&[128, 256]))),
             (50 * u32::from(is_whole), "whole_groups".to_owned()),
-            (25, format!("max_vgprs({})", more + self.pick(&[16, 20, 24, 32]))),
+            (25 * u32::from(least == 0 || !splits_banks), format!("max_vgprs({})", more + self.pick(&[16, 20, 24, 32]))),
             (
-                15,
+                100 * u32::from(splits_banks),
                 format!(
                     "registers_per_bank({}) min_agprs({})",
                     more + self.pick(&[16, 20, 24]),
