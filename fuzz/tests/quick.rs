@@ -29,7 +29,8 @@ fn damaged_inputs_crash_nothing() {
 
 #[test]
 fn a_failure_shrinks_to_its_cause() {
-    let mut case = (0..).map(generate).find(|case| (30..50).contains(&case.text.lines().count()) && case.grid[0] > 1).unwrap();
+    let mut case =
+        (0..).map(generate).find(|case| (30..50).contains(&case.text.lines().count()) && case.grid[0] > 1).unwrap();
     let opening = case.text.find("    item = ").unwrap();
     // The compiler refuses this loop, and the interpreter runs it.
     case.text.insert_str(opening, "    for i in 0..local_item unroll { sleep 1 }\n");

@@ -40,6 +40,9 @@ pub struct Compile {
     /// Wait for each memory access at once, and leave out dual issue, clauses and short encodings
     #[arg(long)]
     cautious: bool,
+    /// Compile the kernels on up to this many threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
     #[command(flatten)]
     kernels: KernelFlags,
 }
@@ -95,6 +98,7 @@ impl Compile {
         options.time_passes = self.time_passes;
         options.validate = self.validate;
         options.cautious = self.cautious;
+        options.threads = self.threads.unwrap_or(usize::MAX);
         if let Some(pass) = &self.print_after {
             options.set("print-after", pass).unwrap_or_else(|error| crate::command::wrong_call("compile", error));
         }

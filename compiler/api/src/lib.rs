@@ -31,7 +31,7 @@ pub mod internal {
     pub use crate::error::{at, coloured_report};
     pub use crate::kernel_info::interpreted_kernels;
     pub use crate::program::{
-        content, content_with_lines, imported_files, locate, module, origin, position, to_llvm_with_lines,
+        fingerprint, fingerprint_with_lines, imported_files, locate, module, origin, position, to_llvm_with_lines,
     };
     pub use crate::source::from_file;
     pub use crate::target::{isa_target, public_target};

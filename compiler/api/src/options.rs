@@ -28,11 +28,14 @@ pub struct Options {
     pub debug_info: bool,
     /// Let any float addition, subtraction and multiplication fuse, as if each had the flag `contract`.
     pub contract: bool,
+    /// Compile a program's kernels on up to this many threads, though on no more than there are cores. With 0 or 1, the
+    /// caller's thread does it all. The bytes are the same either way.
+    pub threads: usize,
 }
 
 const NAMES: &str = "wave-size, cumode, tgsplit, preload, denormals, group-size, max-group-size, max-vgprs, \
                      registers-per-bank, min-agprs, max-agprs, min-waves, max-waves, whole-groups, stack-size, \
-                     contract, debug-info, listing, dot, print-after, time-passes, validate, cautious";
+                     contract, debug-info, threads, listing, dot, print-after, time-passes, validate, cautious";
 
 impl Options {
     /// Sets an option by its name on the command line, such as `wave-size` to `64`. A switch is `true` or `false`.
@@ -63,6 +66,8 @@ impl Options {
             "stack-size" => kernel.stack_size = number()?,
             "contract" => self.contract = switch()?,
             "debug-info" => self.debug_info = switch()?,
+            "threads" if value == "all" => self.threads = usize::MAX,
+            "threads" => self.threads = value.parse().map_err(|_| expected("a whole number, or all"))?,
             "listing" => self.listing = switch()?,
             "dot" => self.dot = switch()?,
             "print-after" => self.print_after = Some(pass(value)?.name().into()),
@@ -78,7 +83,7 @@ impl Options {
         let mut options = amdc_codegen::Options::default();
         options.kernel = self.kernel.clone();
         options.print_after = self.print_after.as_deref().map(pass).transpose()?;
-        (options.listing, options.dot) = (self.listing, self.dot);
+        (options.listing, options.dot, options.threads) = (self.listing, self.dot, self.threads);
         (options.time_passes, options.validate, options.cautious) = (self.time_passes, self.validate, self.cautious);
         Ok(options)
     }

@@ -1,11 +1,13 @@
 //! A verified module, with the texts that its errors point into.
 
 use std::fmt;
+use std::hash::{BuildHasher, Hash, RandomState};
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use amdc_ir::build::ModuleBuilder;
 use amdc_ir::{Lines, Location, Module, Pos, SourceFile, Sources};
+use siphasher::sip128::{Hasher128, SipHasher13};
 
 use crate::{Error, Result, Target};
 
@@ -22,7 +24,7 @@ struct Contents {
     imported_files: Vec<PathBuf>,
     /// The text that it was read from, if that is LLVM's.
     llvm_text: Option<SourceFile>,
-    printed: OnceLock<Arc<str>>,
+    fingerprint: OnceLock<u128>,
     lines: OnceLock<Arc<Lines>>,
 }
 
@@ -47,7 +49,7 @@ impl Program {
                 sources,
                 imported_files,
                 llvm_text,
-                printed: OnceLock::new(),
+                fingerprint: OnceLock::new(),
                 lines: OnceLock::new(),
             }))),
             Err(error) => Err(Error::located(&error, &sources)),
@@ -89,9 +91,19 @@ pub fn imported_files(program: &Program) -> &[PathBuf] {
     &program.0.imported_files
 }
 
-/// A text that two programs share only if they compile to the same code.
-pub fn content(program: &Program) -> Arc<str> {
-    program.0.printed.get_or_init(|| program.to_string().into()).clone()
+/// Its key is random, so that no two programs can be made to collide.
+fn hasher() -> SipHasher13 {
+    static KEY: LazyLock<[u64; 2]> = LazyLock::new(|| [0, 1].map(|half| RandomState::new().hash_one(half)));
+    SipHasher13::new_with_keys(KEY[0], KEY[1])
+}
+
+/// A hash that two programs of this process share only if they compile to the same code.
+pub fn fingerprint(program: &Program) -> u128 {
+    *program.0.fingerprint.get_or_init(|| {
+        let mut state = hasher();
+        module(program).hash_content(&mut state);
+        state.finish128().as_u128()
+    })
 }
 
 /// The user's lines behind the program's positions. They are worked out when they are first asked for.
@@ -109,17 +121,17 @@ pub fn to_llvm_with_lines(program: &Program, target: Target) -> Result<String> {
     program.export(target, Some(lines(program)))
 }
 
-/// A text that two programs share only if they compile to the same code and the same line table.
-pub fn content_with_lines(program: &Program) -> Arc<str> {
-    let (lines, mut text) = (lines(program), content(program).to_string());
-    text += &format!("{:?}", lines.files());
+/// Likewise for the same code and the same line table.
+pub fn fingerprint_with_lines(program: &Program) -> u128 {
+    let (lines, mut state) = (lines(program), hasher());
+    (fingerprint(program), lines.files()).hash(&mut state);
     for function in module(program).functions.values() {
         let ends = function.blocks.values().map(|block| block.end_pos);
         for pos in function.values.values().map(|node| node.pos).chain(ends).chain([function.pos]) {
-            text += &format!("{:?}", lines.origin(pos).map(|it| (it.file, it.line, it.column)));
+            lines.origin(pos).hash(&mut state);
         }
     }
-    text.into()
+    state.finish128().as_u128()
 }
 
 /// Where the user wrote what stands at `pos`: for LLVM's text with debug information, that is in another file.

@@ -66,7 +66,7 @@ impl Node {
 }
 
 /// A branch's target, with a value for each of its parameters.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Edge {
     /// The target.
     pub block: Block,
@@ -82,7 +82,7 @@ impl Edge {
 }
 
 /// How a block ends.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub enum Terminator {
     /// Goes on along the edge.
     Jump(Edge),
@@ -139,7 +139,7 @@ impl Terminator {
 }
 
 /// What the author asks for the loop that a block heads.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Unroll {
     /// The compiler decides.
     #[default]
@@ -153,7 +153,7 @@ pub enum Unroll {
 }
 
 /// What the author asks for the calls of a function.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Inlining {
     /// They are inlined, unless they are recursive.
     #[default]
@@ -180,7 +180,7 @@ pub struct BlockData {
 }
 
 /// Private memory that lives as long as its function runs, and starts unspecified.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SlotData {
     /// Its size.
     pub bytes: u32,
@@ -208,7 +208,7 @@ pub struct Function {
     /// Every stack slot.
     pub slots: PrimaryMap<Slot, SlotData>,
     /// The values that live in no block.
-    interned: HashTable<Value>,
+    pub(crate) interned: HashTable<Value>,
 }
 
 impl Function {

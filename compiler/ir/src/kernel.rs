@@ -49,7 +49,7 @@ pub struct KernelOptions {
 }
 
 /// How the host passes an argument.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Passing {
     /// As its type says. A `ptr.local` gets LDS whose size the launch chooses.
     #[default]
@@ -68,7 +68,7 @@ pub enum Passing {
 }
 
 /// What is known of a kernel's parameter, beside its type.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Parameter {
     /// Its name, for the metadata.
     pub name: String,
@@ -102,7 +102,7 @@ keywords! {
 }
 
 /// The part of a function that only kernels have.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Kernel {
     /// One for each of the function's parameters.
     pub parameters: Vec<Parameter>,

@@ -4,6 +4,7 @@ mod assembly;
 pub mod build;
 mod condition;
 mod construct;
+mod content;
 mod error;
 mod flags;
 mod float;

@@ -39,7 +39,7 @@ pub enum Symbol {
 }
 
 /// Eight bytes of a global that start as an address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Address {
     /// Where they lie in the global.
     pub offset: u32,
@@ -50,7 +50,7 @@ pub struct Address {
 }
 
 /// A variable in device memory. It keeps its value from one launch to the next.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Variable {
     /// Its size in bytes.
     pub size: u32,
@@ -61,7 +61,7 @@ pub struct Variable {
 }
 
 /// What a global holds.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Contents {
     /// These bytes, in the `constant` space.
     Data(Vec<u8>),

@@ -4,6 +4,7 @@
 //! which NaN an operation returns is unspecified. An "unspecified value" is never a fault, but its uses need not agree
 //! on it until `freeze` settles it.
 
+use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
 
 use crate::keyword::keywords;
@@ -82,6 +83,16 @@ macro_rules! ops {
             #[inline(always)]
             fn eq(&self, other: &Op) -> bool {
                 discriminant(self) == discriminant(other) && (matches!(other, $(Op::$plain)|*) || self.has_details_of(other))
+            }
+        }
+
+        impl Hash for Op {
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                discriminant(self).hash(state);
+                match self {
+                    $(Op::$detailed(details) => details.hash(state),)*
+                    _ => {}
+                }
             }
         }
 

@@ -118,7 +118,7 @@ fn samples(target: Target, features: &str) -> Vec<Sample> {
 fn emit(samples: &[Sample], output: Output) -> Result<Vec<u8>, EmitError> {
     let mut writer = ModuleWriter::new(samples[0].kernel.mode.target, output);
     for Sample { function, kernel } in samples {
-        writer.add(function, kernel)?;
+        writer.add(function, kernel, &|_| WORD)?;
     }
     let mut data = Data::default();
     data.add(Area::Constants, DATA, DATA.len(), 16).unwrap();
@@ -199,7 +199,7 @@ fn descriptors_and_flags_are_llvms() {
 /// Code with each thing that is more than one instruction or refers to another place.
 fn awkward_code(out: &mut Writer, target: Target, skipped: usize) {
     out.label(0);
-    out.data_address(20, WORD);
+    out.data_address(20, amdc_ir::Symbol::Global(amdc_ir::GlobalId::from_u32(0)));
     for sgpr in [20, 21] {
         out.inst(Inst::new(Op::v_mov_b32, &[Operand::Vgpr(sgpr, 1)], &[Operand::Sgpr(sgpr, 1)]));
     }

@@ -90,7 +90,10 @@ impl Generator {
             (30, format!("group_size({}, {}, {})", block[0], block[1], block[2])),
             (40, format!("max_group_size({})", self.pick(&[128, 256]))),
             (50 * u32::from(is_whole), "whole_groups".to_owned()),
-            (25 * u32::from(least == 0 || !splits_banks), format!("max_vgprs({})", more + self.pick(&[16, 20, 24, 32]))),
+            (
+                25 * u32::from(least == 0 || !splits_banks),
+                format!("max_vgprs({})", more + self.pick(&[16, 20, 24, 32])),
+            ),
             (
                 100 * u32::from(splits_banks),
                 format!(

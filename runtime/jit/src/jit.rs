@@ -1,7 +1,7 @@
 //! Compiles and loads programs on demand, and keeps the most recently used.
 
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use amdc_api::{Compiler, Options, Program, Result, internal};
 use lru::LruCache;
@@ -11,7 +11,7 @@ use crate::{Device, Kernel, Library};
 
 /// A compiler in front of a [`Device`], with a bounded cache.
 ///
-/// Programs are kept by their content and options, for the device's target. Threads compile side by side.
+/// Programs are kept by a 128-bit hash of their content, and by their options, for the device's target. Threads compile side by side.
 ///
 /// All who ask for a program while it is kept get the same [`Library`], and so share its variables. Once it has been
 /// let go, the next request loads it afresh: hold on to a library whose variables matter.
@@ -19,7 +19,7 @@ use crate::{Device, Kernel, Library};
 pub struct Jit {
     device: Device,
     compiler: Compiler,
-    cache: Mutex<LruCache<(Arc<str>, Options), Library>>,
+    cache: Mutex<LruCache<(u128, Options), Library>>,
 }
 
 impl Jit {
@@ -53,8 +53,8 @@ impl Jit {
 
     /// All kernels of `program`, compiled and loaded unless they are at hand.
     pub fn load(&self, program: &Program, options: &Options) -> Result<Library> {
-        let content = if options.debug_info { internal::content_with_lines } else { internal::content };
-        let key = (content(program), options.clone());
+        let fingerprint = if options.debug_info { internal::fingerprint_with_lines } else { internal::fingerprint };
+        let key = (fingerprint(program), options.clone());
         if let Some(library) = self.cache().get(&key) {
             return Ok(library.clone());
         }
@@ -73,7 +73,7 @@ impl Jit {
         Ok(earlier.unwrap_or(library))
     }
 
-    fn cache(&self) -> MutexGuard<'_, LruCache<(Arc<str>, Options), Library>> {
+    fn cache(&self) -> MutexGuard<'_, LruCache<(u128, Options), Library>> {
         self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

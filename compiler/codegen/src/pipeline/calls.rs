@@ -6,7 +6,7 @@ use amdc_ir::flow::Cfg;
 use amdc_ir::{FuncId, Function, Result};
 use rustc_hash::FxHashSet;
 
-use super::{Compiler, Unit};
+use super::{Compiler, Task};
 use crate::abi::{Mode, services_read};
 use crate::machine::physical;
 use crate::machine::select::Family;
@@ -24,16 +24,16 @@ impl Compiler {
     /// [`Compiler::lower`], for a kernel with real calls. Its functions' code follows its own.
     pub(super) fn lower_with_functions(
         &mut self,
-        unit: &mut Unit,
+        task: &mut Task,
         root: &mut Simplified,
         cfg: &Cfg,
         outlining: &Outlining,
         mode: &Mode,
     ) -> Result<physical::Kernel> {
-        let mut members = self.optimise_functions(unit, &root.function, outlining, mode)?;
+        let mut members = self.optimise_functions(task, &root.function, outlining, mode)?;
         let functions: Vec<_> = members.iter().map(|member| (member.id, &member.ir.function)).collect();
-        let mut family = Family::new(unit.module, &root.function, &functions);
-        let asks = |function: &Function| asks_for_agprs(unit.module, function);
+        let mut family = Family::new(task.module, &root.function, &functions);
+        let asks = |function: &Function| asks_for_agprs(task.module, function);
         let mode = if asks(&root.function) || functions.iter().any(|function| asks(function.1)) {
             mode.with_agprs()
         } else {
@@ -45,10 +45,10 @@ impl Compiler {
         let mut functions = Vec::with_capacity(members.len());
         for Member { ir, cfg, .. } in &mut members {
             functions
-                .push(self.lower(unit, ir, cfg, Some(&family), mode).map_err(|error| error.or_at(ir.function.pos))?);
+                .push(self.lower(task, ir, cfg, Some(&family), mode).map_err(|error| error.or_at(ir.function.pos))?);
             family.add(&self.kernel);
         }
-        let mut kernel = self.lower(unit, root, cfg, Some(&family), mode)?;
+        let mut kernel = self.lower(task, root, cfg, Some(&family), mode)?;
 
         let frames = functions.iter().map(|function| function.scratch_bytes).collect();
         let stack = stack_bytes(&root.function, &members, frames, &family, mode);
@@ -67,7 +67,7 @@ impl Compiler {
     /// The functions that `kernel` still reaches, callers first unless they recurse.
     fn optimise_functions(
         &mut self,
-        unit: &mut Unit,
+        task: &mut Task,
         kernel: &Function,
         outlining: &Outlining,
         mode: &Mode,
@@ -76,7 +76,7 @@ impl Compiler {
             (Vec::new(), FxHashSet::default(), callees(kernel).collect::<Vec<_>>());
         while let Some(id) = wanted.pop() {
             if seen.insert(id) {
-                let (ir, cfg) = self.optimise(unit, id, outlining, mode)?;
+                let (ir, cfg) = self.optimise(task, id, outlining, mode)?;
                 wanted.extend(callees(&ir.function));
                 members.push(Member { id, ir, cfg });
             }

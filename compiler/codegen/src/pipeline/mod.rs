@@ -1,23 +1,24 @@
 //! The passes in their order.
 
 mod calls;
+mod parallel;
+mod unit;
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use amdc_ir::flow::Cfg;
-use amdc_ir::{Error, FuncId, Function, KernelOptions, Lines, Module, Result, Symbol};
+use amdc_ir::{FuncId, KernelOptions, Lines, Module, Result};
 use amdc_isa::Target;
-use amdc_isa::code_object::{Data, DataSymbol, KernelImage};
+use amdc_isa::code_object::KernelImage;
 
+use self::unit::Unit;
 use crate::abi::Mode;
 use crate::machine::allocate::Allocator;
-use crate::machine::emit::{self, ModuleWriter};
 use crate::machine::finish::finish;
 use crate::machine::mir::{DeadCode, Kernel};
 use crate::machine::schedule::Scheduler;
-use crate::machine::select::{Family, Job, ModuleData, Selection};
+use crate::machine::select::{Family, Job, Selection};
 use crate::machine::{combine, mask, physical};
 use crate::middle::analysis::{Regions, Simplified, asks_for_agprs};
 use crate::middle::calls::{Outlining, callees, make_calls_direct};
@@ -26,7 +27,7 @@ use crate::middle::simplify::simplify;
 use crate::middle::specialise::specialise;
 use crate::middle::{dot, shape};
 use crate::observe::{Observer, Pass};
-use crate::settings::{kernel_mode, missing_feature};
+use crate::settings::kernel_mode;
 
 /// How a module is compiled, and what is reported about it.
 #[derive(Clone, Debug, Default)]
@@ -48,10 +49,12 @@ pub struct Options {
     pub cautious: bool,
     /// If given, the code object gets a line table, and the listing shows the source.
     pub lines: Option<Arc<Lines>>,
+    /// The most threads that compile kernels, if that is more than one.
+    pub threads: usize,
 }
 
 /// A compiled module, and whatever else the options asked for.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Output {
     /// The code object.
     pub bytes: Vec<u8>,
@@ -79,127 +82,115 @@ pub struct Compiler {
     scheduler: Scheduler,
     allocator: Allocator,
     code: physical::Code,
+    /// Those of the other threads.
+    helpers: Vec<Compiler>,
 }
 
-/// What the kernels of one module add to.
-struct Unit<'a> {
+/// What one thread compiles, and what it reports about the passes.
+struct Task<'a> {
     module: &'a Module,
-    data: ModuleData,
-    object: ModuleWriter,
-    listing: Option<ModuleWriter>,
+    target: Target,
+    options: &'a Options,
     dot: Option<String>,
     observer: Observer,
-    cautious: bool,
 }
 
-impl Unit<'_> {
-    /// Places all that the host can name, used or not.
-    fn export_data(&mut self) -> Result<Vec<DataSymbol>> {
-        let mut symbols = Vec::new();
-        for (id, global) in self.module.globals.iter().filter(|(_, global)| global.is_exported()) {
-            for writer in std::iter::once(&mut self.object).chain(&mut self.listing) {
-                writer.export(&global.name).map_err(|error| Error::new(global.pos, error.to_string()))?;
-            }
-            let place = self.data.place(self.module, Symbol::Global(id))?;
-            symbols.push(DataSymbol { name: global.name.clone(), place, size: global.size() as usize });
-        }
-        Ok(symbols)
+impl<'a> Task<'a> {
+    fn new(module: &'a Module, target: Target, options: &'a Options) -> Task<'a> {
+        Task { module, target, options, dot: options.dot.then(String::new), observer: Observer::new(options) }
     }
+}
+
+/// A kernel that is ready to be emitted.
+struct Finished {
+    ir: Simplified,
+    physical: physical::Kernel,
 }
 
 impl Compiler {
     /// Compiles every kernel of a verified module that `target` can have.
     pub fn compile(&mut self, module: &Module, target: Target, options: &Options) -> Result<Output> {
         let module = &*make_calls_direct(module);
-        self.allocator.validate = options.validate;
-        let lists = options.listing || options.print_after == Some(Pass::Emit);
-        let mut notes = Vec::new();
-        let mut unit = Unit {
-            module,
-            data: ModuleData::default(),
-            object: ModuleWriter::new(target, emit::Output::Object).with_lines(options.lines.clone()),
-            listing: lists.then(|| ModuleWriter::new(target, emit::Output::Assembly).with_lines(options.lines.clone())),
-            dot: options.dot.then(String::new),
-            observer: Observer::new(options),
-            cautious: options.cautious,
-        };
-        for (id, function) in module.kernels() {
-            if let Some(mode) = kernel_mode(function, target, &options.kernel)? {
-                self.compile_kernel(&mut unit, id, &mode).map_err(|error| error.or_at(function.pos))?;
-            } else if let Some(feature) = missing_feature(function, target)? {
-                notes.push(format!(
-                    "`{}` is left out: it requires `{feature}`, which {} lacks",
-                    function.name,
-                    target.name()
-                ));
+        let (mut task, mut unit) = (Task::new(module, target, options), Unit::new(module, target, options));
+        match parallel::threads(module, options) {
+            1 => {
+                for (id, _) in module.kernels() {
+                    let finished = self.compile_kernel(&mut task, id)?;
+                    self.emit(&mut unit, id, finished, &mut task.observer)?;
+                }
             }
+            threads => self.compile_in_parallel(&task, &mut unit, threads)?,
         }
-        let symbols = unit.export_data()?;
-        let Unit { data, object, listing, dot, mut observer, .. } = unit;
-        let mut data = data.finish(module)?;
-        data.symbols = symbols;
-        let (bytes, kernels) = object.finish_with_kernels(&data);
-        let listing = listing.map(|listing| String::from_utf8_lossy(&listing.finish(&data)).into_owned());
-        observer.after(Pass::Emit, &listing.as_deref().unwrap_or_default());
-        Ok(Output { bytes, kernels, listing, dot, notes, times: observer.times(), dump: observer.dump })
+        let mut output = unit.finish()?;
+        task.observer.after(Pass::Emit, &output.listing.as_deref().unwrap_or_default());
+        (output.dot, output.times, output.dump) = (task.dot, task.observer.times(), task.observer.dump);
+        Ok(output)
     }
 
-    fn compile_kernel(&mut self, unit: &mut Unit, id: FuncId, mode: &Mode) -> Result<()> {
-        let outlining = Outlining::new(unit.module, id)?;
-        let (mut root, cfg) = self.optimise(unit, id, &outlining, mode)?;
-        let mut physical = if outlining.keeps_calls() && callees(&root.function).next().is_some() {
-            self.lower_with_functions(unit, &mut root, &cfg, &outlining, mode)?
-        } else {
-            let mode = if asks_for_agprs(unit.module, &root.function) { mode.with_agprs() } else { *mode };
-            self.lower(unit, &mut root, &cfg, None, &mode)?
-        };
+    /// Gives nothing for a kernel that is left out on the target.
+    fn compile_kernel(&mut self, task: &mut Task, id: FuncId) -> Result<Option<Finished>> {
+        let function = &task.module.functions[id];
+        let mode = kernel_mode(function, task.target, &task.options.kernel)?;
+        mode.map(|mode| self.run_passes(task, id, &mode).map_err(|error| error.or_at(function.pos))).transpose()
+    }
 
-        let function = &root.function;
-        finish(&mut physical, unit.cautious);
-        unit.observer.after(Pass::Finish, &fmt::from_fn(|f| f.write_str(&listing_of(function, &physical))));
-        for emitter in std::iter::once(&mut unit.object).chain(&mut unit.listing) {
-            emitter.add(function, &physical).map_err(|error| Error::new(function.pos, error.to_string()))?;
-        }
+    fn run_passes(&mut self, task: &mut Task, id: FuncId, mode: &Mode) -> Result<Finished> {
+        self.allocator.validate = task.options.validate;
+        let outlining = Outlining::new(task.module, id)?;
+        let (mut ir, cfg) = self.optimise(task, id, &outlining, mode)?;
+        let mut physical = if outlining.keeps_calls() && callees(&ir.function).next().is_some() {
+            self.lower_with_functions(task, &mut ir, &cfg, &outlining, mode)?
+        } else {
+            let mode = if asks_for_agprs(task.module, &ir.function) { mode.with_agprs() } else { *mode };
+            self.lower(task, &mut ir, &cfg, None, &mode)?
+        };
+        finish(&mut physical, task.options.cautious);
+        Ok(Finished { ir, physical })
+    }
+
+    /// Adds the kernel `id` to `unit`, and keeps its memory for another.
+    fn emit(&mut self, unit: &mut Unit, id: FuncId, finished: Option<Finished>, observer: &mut Observer) -> Result<()> {
+        let Some(Finished { ir, physical }) = finished else { return unit.leave_out(id) };
+        unit.add(&ir.function, &physical, observer)?;
         self.code = physical.code;
-        self.pool.recycle(root);
-        unit.observer.after(Pass::Emit, &"");
+        self.pool.recycle(ir);
         Ok(())
     }
 
     /// From a kernel or a function of the module to legal IR.
     fn optimise(
         &mut self,
-        unit: &mut Unit,
+        task: &mut Task,
         id: FuncId,
         outlining: &Outlining,
         mode: &Mode,
     ) -> Result<(Simplified, Cfg)> {
-        let specialised = specialise(unit.module, id, outlining, mode, &mut self.pool)?;
-        unit.observer.after(Pass::Specialise, &specialised.function);
-        let (simplified, cfg) = simplify(specialised, unit.module, mode, &mut self.pool)?;
-        unit.observer.after(Pass::Simplify, &simplified.function);
+        let specialised = specialise(task.module, id, outlining, mode, &mut self.pool)?;
+        task.observer.after(Pass::Specialise, &specialised.function);
+        let (simplified, cfg) = simplify(specialised, task.module, mode, &mut self.pool)?;
+        task.observer.after(Pass::Simplify, &simplified.function);
         Ok((simplified, cfg))
     }
 
     /// From legal IR to physical code.
     fn lower(
         &mut self,
-        unit: &mut Unit,
+        task: &mut Task,
         Simplified { function, facts }: &mut Simplified,
         cfg: &Cfg,
         family: Option<&Family>,
         mode: &Mode,
     ) -> Result<physical::Kernel> {
         let Compiler { kernel, selection, dead_code, scheduler, allocator, code, .. } = self;
-        let Unit { module, data, observer, .. } = unit;
+        let Task { module, observer, .. } = task;
 
         let regions = Regions::new(function, facts);
         let mut shape = shape::shape(function, module, cfg, &regions, mode);
-        unit.dot.iter_mut().for_each(|text| *text += &dot::draw(function, &shape));
+        task.dot.iter_mut().for_each(|text| *text += &dot::draw(function, &shape));
         observer.after(Pass::Shape, function);
 
         let job = Job { module, function, facts, regions: &regions, shape: &shape, mode, family };
-        selection.run(job, data, dead_code, kernel)?;
+        selection.run(job, dead_code, kernel)?;
         observer.after(Pass::Select, kernel);
         combine::combine(kernel, selection, &mut dead_code.uses, &shape.layout, mode.target);
         observer.after(Pass::Combine, kernel);
@@ -213,14 +204,5 @@ impl Compiler {
         allocator.scalars(kernel, mode)?;
         observer.after(Pass::AllocateScalars, kernel);
         allocator.lower(kernel, mode, std::mem::take(code))
-    }
-}
-
-/// One kernel's assembly text by itself, or why there is none.
-fn listing_of(function: &Function, kernel: &physical::Kernel) -> String {
-    let mut emitter = ModuleWriter::new(kernel.mode.target, emit::Output::Assembly);
-    match emitter.add(function, kernel) {
-        Ok(_) => String::from_utf8_lossy(&emitter.finish(&Data::NONE)).into_owned(),
-        Err(error) => format!("; {error}\n"),
     }
 }

@@ -243,7 +243,10 @@ fn an_outline_lists_what_a_module_offers() {
     let file = sources.add("tour.ir", TOUR.into()).unwrap();
     let outline = amdc_ir::outline(&mut sources, &file, &HALF).unwrap();
     assert_eq!(outline.kernels, ["transform_2_2", "transform_3_3", "rest", "whole"]);
-    assert_eq!(outline.functions, ["transform(x: ptr.private, stride: i32, d: i32) -> (f32, f32, f32)", "halve(n: i32) -> (i32, f32)"]);
+    assert_eq!(
+        outline.functions,
+        ["transform(x: ptr.private, stride: i32, d: i32) -> (f32, f32, f32)", "halve(n: i32) -> (i32, f32)"]
+    );
     let buffer = &outline.parameters[1];
     assert_eq!((&*buffer.name, &*buffer.default, buffer.allowed.join(" ")), ("buffer", "f32", "f32 f16 bf16".into()));
 }

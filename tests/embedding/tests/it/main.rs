@@ -5,6 +5,7 @@ mod devices;
 mod hip;
 mod hip_headers;
 mod launches;
+mod parallel;
 mod programs;
 mod small_stack;
 mod tinygrad;

@@ -181,7 +181,9 @@ fn lower_inst(kernel: &Kernel, inst: InstRef, mode: &Mode, out: &mut Writer) -> 
         (Kind::AsyncMark, _) => out.async_mark(),
         (Kind::Wait(asked), _) => wait(asked, mode.target, out),
         (Kind::Barrier, _) => out.barrier(),
-        (Kind::DataAddress(place), isa::Operand::Sgpr(sgpr, _)) => out.data_address(sgpr, place),
+        (Kind::DataAddress(index), isa::Operand::Sgpr(sgpr, _)) => {
+            out.data_address(sgpr, kernel.symbols[index as usize])
+        }
         (Kind::SendMessage(message), _) => out.send_message(message, srcs[0]),
         (Kind::Trap, _) => out.trap(srcs[0]),
         (Kind::GwsInit, _) => out.gws_init(srcs[0]),

@@ -2,16 +2,18 @@
 //! instructions. Either way every instruction is encoded, so that the text never shows what the bytes could not hold.
 
 mod assembly;
+mod data;
 mod lines;
 
 use std::sync::Arc;
 
-use amdc_ir::{Function, Lines, Pos};
-use amdc_isa::code_object::{self, CODE_ALIGN, Data, DataReference, Image, KernelImage, LineRow, LineTable};
+use amdc_ir::{Function, Lines, Pos, Symbol};
+use amdc_isa::code_object::{self, CODE_ALIGN, Data, DataReference, Image, KernelImage, LineRow, LineTable, Place};
 use amdc_isa::{EncodeError, Generation, Inst, Op, Target, encode, encode_dual};
 use rustc_hash::FxHashSet;
 
 use self::assembly::Listing;
+pub(crate) use self::data::ModuleData;
 use self::lines::Tracker;
 use crate::abi;
 use crate::machine::physical::{Kernel, Role};
@@ -89,14 +91,20 @@ impl ModuleWriter {
         ModuleWriter { lines, ..self }
     }
 
-    /// Adds the finished kernel that was compiled from `function`. After an error the writer must be dropped.
-    pub fn add(&mut self, function: &Function, kernel: &Kernel) -> Result<(), EmitError> {
+    /// Adds the finished kernel that was compiled from `function`, given where its symbols lie. After an error the
+    /// writer must be dropped.
+    pub fn add(
+        &mut self,
+        function: &Function,
+        kernel: &Kernel,
+        place: &dyn Fn(Symbol) -> Place,
+    ) -> Result<(), EmitError> {
         self.claim(function.name.clone())?;
         self.claim([&function.name, ".kd"].concat())?;
         check_limits(kernel)?;
         self.pad(Op::s_nop, CODE_ALIGN, 0);
         let (start, first_reference) = (self.text.len(), self.data_references.len());
-        self.encode(kernel, function.pos)?;
+        self.encode(kernel, function.pos, place)?;
         let code = start..self.text.len();
         let &Kernel { ref mode, ref needs, lds_bytes, scratch_bytes, sgpr_spills, vgpr_spills, .. } = kernel;
         let footprint = abi::Footprint { lds_bytes, scratch_bytes, sgpr_spills, vgpr_spills };
@@ -167,7 +175,7 @@ impl ModuleWriter {
         self.text[start..].as_chunks_mut().0.fill(filler);
     }
 
-    fn encode(&mut self, kernel: &Kernel, start: Pos) -> Result<(), Box<EncodeError>> {
+    fn encode(&mut self, kernel: &Kernel, start: Pos, place: &dyn Fn(Symbol) -> Place) -> Result<(), Box<EncodeError>> {
         let (code, target, wave, text) = (&kernel.code, self.target, kernel.mode.wave, &mut self.text);
         text.reserve(8 * code.nodes.len());
         // Where each label is, and where each branch ends.
@@ -195,6 +203,7 @@ impl ModuleWriter {
             match role {
                 Role::Branch(label) => branches.push((text.len(), label)),
                 Role::Data { to, high } => {
+                    let to = place(code.symbols[to as usize]);
                     self.data_references.push(DataReference { literal: text.len() - 4, from: pc, to, high })
                 }
                 _ if inst.op == Op::s_getpc_b64 => pc = text.len(),

@@ -20,8 +20,8 @@ pub enum Kind {
     AsyncMark,
     /// No instruction. Only the kinds in this mask of LLVM's `sched.barrier` are moved across it.
     SchedulingBarrier(u16),
-    /// Puts the address of this byte of the module's data in an SGPR pair. Clobbers SCC.
-    DataAddress(isa::code_object::Place),
+    /// Puts the address of one of [`Kernel::symbols`](super::Kernel::symbols) in an SGPR pair. Clobbers SCC.
+    DataAddress(u32),
     /// Sends this message with an SGPR's value, which goes through M0.
     SendMessage(u16),
     /// Sets global-wave-sync resource 0 to a VGPR. Clobbers M0 and SCC.

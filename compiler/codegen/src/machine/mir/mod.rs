@@ -20,7 +20,7 @@ mod validate;
 
 use std::ops::{Index, IndexMut};
 
-use amdc_ir::{Dim, Pos};
+use amdc_ir::{Dim, Pos, Symbol};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
@@ -198,6 +198,8 @@ pub struct Kernel {
     pub accumulator_temps: u8,
     /// The VGPR of the first, once VGPRs are allocated.
     pub first_wave_temp: u16,
+    /// The data and the functions whose addresses it takes.
+    pub symbols: Vec<Symbol>,
     /// Its inline assembly.
     pub assemblies: Vec<Assembly>,
     /// For each bank: one more than the last register that assembly names, and where it does.

@@ -198,18 +198,20 @@ impl Code {
     /// Appends the functions that this kernel calls, in the order of their numbers, which become their labels. Each call
     /// becomes a branch that comes back.
     pub fn link(&mut self, functions: Vec<(String, Code)>) {
-        let renumber = |node: &mut Node, first: usize| match &mut node.role {
+        let renumber = |node: &mut Node, first: usize, first_symbol: usize| match &mut node.role {
             Role::Label(label) | Role::Branch(label) => *label += first as u32,
+            Role::Data { to, .. } => *to += first_symbol as u32,
             Role::Call(number) => node.role = Role::Branch(*number),
             _ => {}
         };
-        self.nodes.iter_mut().for_each(|node| renumber(node, functions.len()));
+        self.nodes.iter_mut().for_each(|node| renumber(node, functions.len(), 0));
         self.labels += functions.len();
         for (number, (name, mut code)) in (0..).zip(functions) {
-            code.nodes.iter_mut().for_each(|node| renumber(node, self.labels));
+            code.nodes.iter_mut().for_each(|node| renumber(node, self.labels, self.symbols.len()));
             self.nodes.push(Node::without_inst(Role::Label(number), code.nodes[0].pos));
             self.nodes.extend(code.nodes);
             (self.labels, self.most_marks) = (self.labels + code.labels, self.most_marks.max(code.most_marks));
+            self.symbols.extend(code.symbols);
             self.functions.push(name);
         }
     }

@@ -11,7 +11,7 @@ mod node;
 mod registers;
 mod writer;
 
-use amdc_ir::Pos;
+use amdc_ir::{Pos, Symbol};
 use amdc_isa::{Inst, Target};
 use smallvec::SmallVec;
 
@@ -54,6 +54,8 @@ pub struct Code {
     pub(crate) labels: usize,
     /// The largest number of a [`Role::AwaitMarks`].
     pub(crate) most_marks: u8,
+    /// What its [`Role::Data`]s refer to.
+    pub(crate) symbols: Vec<Symbol>,
     /// The names of the functions that follow the kernel. They have the first labels.
     pub(crate) functions: Vec<String>,
 }

@@ -1,7 +1,6 @@
 //! One step of physical code: an instruction, the registers that it touches, and what must come before it.
 
 use amdc_ir::Pos;
-use amdc_isa::code_object::Place;
 use amdc_isa::{DstUnused, Flags, Form, Format, Inst, Kind, Op, OpInfo, Operand, Target, Unit, Wait};
 
 use super::before::Before;
@@ -27,8 +26,8 @@ pub enum Role {
     Dual(u32),
     /// Its literal is to be half of the distance from the end of the last `s_getpc_b64` to data.
     Data {
-        /// The byte of the module's data.
-        to: Place,
+        /// Its place among the code's symbols.
+        to: u32,
         /// Whether it takes the high half.
         high: bool,
     },

@@ -1,7 +1,6 @@
 //! Writes a kernel's nodes: adds the prologue, and spells out what is not one instruction.
 
-use amdc_ir::{Access, Fence, Pos, Space};
-use amdc_isa::code_object::Place;
+use amdc_ir::{Access, Fence, Pos, Space, Symbol};
 use amdc_isa::{Generation, Inst, Kind, Mods, Op, Operand, Wait};
 
 use super::{Code, Kernel, M0, Node, Role, memory_model, scalar_bits};
@@ -63,6 +62,7 @@ impl Writer {
     pub fn without_prologue(mode: Mode, needs: Needs, labels: usize, mut spare: Code) -> Writer {
         spare.nodes.clear();
         spare.duals.clear();
+        spare.symbols.clear();
         spare.functions.clear();
         Writer { pos: Pos::NONE, mode, needs, code: Code { labels, most_marks: 0, ..spare } }
     }
@@ -247,8 +247,10 @@ impl Writer {
         self.branch(Op::s_branch, halt);
     }
 
-    /// Puts the address of a byte of the module's data into a pair of SGPRs. Clobbers SCC.
-    pub fn data_address(&mut self, sgpr: u8, to: Place) {
+    /// Puts the address of a symbol into a pair of SGPRs. Clobbers SCC.
+    pub fn data_address(&mut self, sgpr: u8, symbol: Symbol) {
+        let to = self.code.symbols.len() as u32;
+        self.code.symbols.push(symbol);
         get_pc(sgpr, &self.mode).for_each(|inst| self.inst(inst));
         for (op, high) in [(Op::s_add_u32, false), (Op::s_addc_u32, true)] {
             let half = Operand::Sgpr(sgpr + u8::from(high), 1);

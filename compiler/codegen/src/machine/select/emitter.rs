@@ -3,7 +3,7 @@
 use std::hash::Hasher;
 
 use amdc_ir::Pos;
-use amdc_isa::code_object::Place;
+use amdc_ir::Symbol;
 use amdc_isa::{self as isa, Flags, Mods, Op, Target, Type, WaveSize};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use hashbrown::HashTable;
@@ -326,11 +326,16 @@ impl<'a> Emitter<'a> {
         self.shared(op, sources, |emitter| emitter.alu_with(op, sources, Mods::default())[0])
     }
 
-    /// The address of a place in the module's data.
-    pub fn data_address(&mut self, place: Place) -> Operand {
-        self.shared(Op::s_getpc_b64, &[place.bits().into()], |emitter| {
+    pub fn data_address(&mut self, symbol: Symbol) -> Operand {
+        let key = match symbol {
+            Symbol::Global(id) => [0.into(), id.as_u32().into()],
+            Symbol::Function(id) => [1.into(), id.as_u32().into()],
+        };
+        self.shared(Op::s_getpc_b64, &key, |emitter| {
             let address = emitter.kernel.new_operand(Bank::Scalar, 2);
-            emitter.push(Draft::of_kind(crate::machine::mir::Kind::DataAddress(place), &[address], &[]))
+            let index = emitter.kernel.symbols.len() as u32;
+            emitter.kernel.symbols.push(symbol);
+            emitter.push(Draft::of_kind(crate::machine::mir::Kind::DataAddress(index), &[address], &[]))
         })
     }
 

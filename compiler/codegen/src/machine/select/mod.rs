@@ -15,7 +15,6 @@ mod bytes;
 mod call;
 mod condition;
 mod control;
-mod data;
 mod divide;
 mod effects;
 mod elements;
@@ -46,7 +45,6 @@ use crate::middle::shape::Shape;
 use emitter::Emitter;
 
 pub use call::Family;
-pub use data::ModuleData;
 pub use word::{Field, Origin, RegFacts, Word};
 
 /// What selection is given.
@@ -71,16 +69,10 @@ pub struct Selection {
 
 impl Selection {
     /// Fills `kernel`. Afterwards `dead_code` has counted its registers' uses.
-    pub fn run(
-        &mut self,
-        job: Job,
-        data: &mut ModuleData,
-        dead_code: &mut DeadCode,
-        kernel: &mut Kernel,
-    ) -> Result<()> {
+    pub fn run(&mut self, job: Job, dead_code: &mut DeadCode, kernel: &mut Kernel) -> Result<()> {
         kernel.reset(job.function.pos);
         self.values.reset(job.function, &job.shape.layout);
-        let placement = placement::Placement::new(job, data, kernel)?;
+        let placement = placement::Placement::new(job, kernel)?;
         let mut selector = Selector {
             function: job.function,
             e: Emitter::new(kernel, &mut self.tables, &job.shape.layout, job.mode.target, job.mode.wave),

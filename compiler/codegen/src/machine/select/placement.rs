@@ -1,7 +1,6 @@
-//! Gives stack slots, LDS variables and data their addresses. Only those in use get one.
+//! Gives stack slots and LDS variables their addresses. Only those in use get one.
 
 use amdc_ir::{Contents, Error, GlobalId, Node, Op, Result, Slot, Symbol, Value};
-use amdc_isa::code_object::Place;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -9,7 +8,7 @@ use smallvec::smallvec;
 use super::call::RECORD_BYTES;
 use super::values::Words;
 use super::word::Word;
-use super::{Job, ModuleData, Selector};
+use super::{Job, Selector};
 use crate::machine::mir::Kernel;
 
 #[derive(Default)]
@@ -17,21 +16,18 @@ pub struct Placement {
     slots: SecondaryMap<Slot, Option<u32>>,
     /// Those in LDS.
     globals: FxHashMap<GlobalId, u32>,
-    symbols: FxHashMap<Symbol, Place>,
 }
 
 impl Placement {
-    pub fn new(job: Job, data: &mut ModuleData, kernel: &mut Kernel) -> Result<Placement> {
+    pub fn new(job: Job, kernel: &mut Kernel) -> Result<Placement> {
         let Job { module, function, mode, .. } = job;
         let mut placement = Placement::default();
-        let names_function = || function.values.values().any(|node| matches!(node.op, Op::FunctionAddress(_)));
-        let has_nothing = module.globals.is_empty() && function.slots.is_empty() && job.family.is_none();
-        if has_nothing && (module.functions.len() == 1 || !names_function()) {
+        if module.globals.is_empty() && function.slots.is_empty() && job.family.is_none() {
             return Ok(placement);
         }
         let has_record = job.family.is_some() && function.kernel.is_some();
         let (mut scratch, mut lds) = (if has_record { RECORD_BYTES.into() } else { 0u64 }, 0u64);
-        let (mut dynamic, mut used) = (Vec::new(), Vec::new());
+        let mut dynamic = Vec::new();
         let take = |end: &mut u64, bytes: u32, align: u32| {
             let offset = end.next_multiple_of(align.max(1).into());
             *end = offset + u64::from(bytes);
@@ -49,11 +45,10 @@ impl Placement {
                         0
                     }
                     Contents::Lds(bytes) => take(&mut lds, bytes, module.globals[id].align),
-                    _ => return used.push(Symbol::Global(id)),
+                    _ => return,
                 };
                 placement.globals.insert(id, offset);
             }
-            Op::FunctionAddress(id) => used.push(Symbol::Function(id)),
             _ => {}
         };
         // A kernel and its functions all start with these, and so agree on their places.
@@ -62,9 +57,6 @@ impl Placement {
         for block in job.shape.layout.places.values().map(|place| &function[place.source]) {
             block.insts.iter().for_each(|&inst| function[inst].args.iter().copied().for_each(&mut place));
             block.terminator.uses().for_each(&mut place);
-        }
-        for symbol in used {
-            placement.symbols.insert(symbol, data.place(module, symbol)?);
         }
         // An atomic on a byte works on the dword around it.
         lds = lds.next_multiple_of(4);
@@ -96,7 +88,7 @@ impl Selector<'_> {
             Op::FunctionAddress(id) => Symbol::Function(id),
             _ => unreachable!("only these are addresses"),
         };
-        let address = self.e.data_address(self.placement.symbols[&symbol]);
+        let address = self.e.data_address(symbol);
         self.e.words_of(address)
     }
 }

@@ -473,7 +473,7 @@ fn skipping(target: &str, dwords: usize) -> [Inst; 3] {
         finished(target, &[vec![Branch(Op::s_cbranch_scc0, 0)], vec![sleep(); dwords], vec![Label(0)]].concat());
     let Mode { target, wave, .. } = kernel.mode;
     let mut writer = ModuleWriter::new(target, Output::Object);
-    writer.add(&amdc_ir::Function::new("k"), &kernel).unwrap();
+    writer.add(&amdc_ir::Function::new("k"), &kernel, &|_| unreachable!("it has no data")).unwrap();
     let file = writer.finish(&amdc_isa::code_object::Data::NONE);
     let object = amdc_isa::code_object::CodeObject::read(&file).unwrap();
     let mut bytes = object.bytes(object.kernels[0].entry, object.kernels[0].code_size).unwrap();

@@ -2,7 +2,9 @@
 
 use amdc_ir::{Contents, Error, FuncId, GlobalId, Module, Pos, Result, Symbol};
 use amdc_isa::code_object::{Area, Data, Place, StoredAddress};
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::SecondaryMap;
+
+use crate::machine::physical::Code;
 
 /// Scalar loads read whole dwords, and an atomic on a byte works on the dword around it.
 const DWORD: usize = 4;
@@ -27,6 +29,22 @@ impl ModuleData {
         }
     }
 
+    /// Places all that `code` refers to.
+    pub fn place_all(&mut self, module: &Module, code: &Code) -> Result<()> {
+        code.symbols.iter().try_for_each(|&symbol| self.place(module, symbol).map(drop))
+    }
+
+    /// The place that `symbol` has been given.
+    pub fn placed(&self, symbol: Symbol) -> Place {
+        let place = match symbol {
+            Symbol::Global(id) => self.places[id],
+            Symbol::Function(id) => {
+                self.functions.map(|first| Place::new(Area::Constants, first.offset() + id.as_u32()))
+            }
+        };
+        place.expect("a kernel's symbols are placed before it is emitted")
+    }
+
     fn place_global(&mut self, module: &Module, id: GlobalId) -> Result<Place> {
         if let Some(place) = self.places[id] {
             return Ok(place);
@@ -45,12 +63,11 @@ impl ModuleData {
     }
 
     fn place_function(&mut self, module: &Module, id: FuncId) -> Result<Place> {
-        let first = match self.functions {
-            Some(first) => first,
-            None => self.add(Area::Constants, &[], module.functions.len(), 1, module.functions[id].pos)?,
-        };
-        self.functions = Some(first);
-        Ok(Place::new(Area::Constants, first.offset() + id.index() as u32))
+        if self.functions.is_none() {
+            self.functions =
+                Some(self.add(Area::Constants, &[], module.functions.len(), 1, module.functions[id].pos)?);
+        }
+        Ok(self.placed(Symbol::Function(id)))
     }
 
     fn add(&mut self, area: Area, initial: &[u8], size: usize, align: usize, pos: Pos) -> Result<Place> {
