@@ -150,6 +150,22 @@ pub enum Unroll {
     IfPossible,
     /// Leave it.
     Never,
+    /// Make this many iterations into one, from 2 up, if it is an innermost loop that counts.
+    By(u8),
+}
+
+impl Unroll {
+    /// What is wrong with a count that [`Unroll::by`] refuses.
+    pub const COUNTS: &str = "a loop is unrolled by a count from 1 to 255";
+
+    /// The mark for a count of iterations.
+    pub fn by(count: u32) -> Option<Unroll> {
+        match u8::try_from(count).ok()? {
+            0 => None,
+            1 => Some(Unroll::Never),
+            count => Some(Unroll::By(count)),
+        }
+    }
 }
 
 /// What the author asks for the calls of a function.

@@ -127,7 +127,7 @@ impl Generator {
     fn repeat(&mut self) {
         let mut place = Place { loops: self.place.loops + 1, in_loop: true, ..self.inner() };
         let (bound, counter) = (self.operand(Type::I32, 1), self.value_name(Type::I32));
-        let mark = self.choose("<|| no_unroll| try_unroll>");
+        let mark = self.choose("<|| no_unroll| try_unroll| unroll(2)| unroll(3)>");
         let is_counted = self.chance(65);
         if !is_counted {
             self.line(format!("var {counter} = and {}, 3", bound.name));
@@ -140,7 +140,7 @@ impl Generator {
             self.line(format!("for {counter} in 0..{trips}{mark} {{"));
         } else {
             let range = self.choose(&format!(
-                "<0..(and {0}, 3)|(and {0}, 7)..7 step 2|-2..(sshr {0}, 30)|1..(and {0}, 7) step 3 unsigned>",
+                "<0..(and {0}, 3)|(and {0}, 7)..7 step 2|-2..(sshr {0}, 30)|1..(and {0}, 7) step 3 unsigned|0..(and {0}, 7) unsigned>",
                 bound.name
             ));
             self.line(format!("for {counter} in {range}{mark} {{"));

@@ -64,7 +64,9 @@ impl Generator {
             0 => self.choose(&format!("if <true|{bound} != 0>")),
             _ => {
                 place.loops += 1;
-                self.choose(&format!("for {counter} in 0..<2|3|{bound}|{bound} + 1><|| no_unroll| try_unroll>"))
+                self.choose(&format!(
+                    "for {counter} in 0..<2|3|{bound}|{bound} + 1><|| no_unroll| try_unroll| unroll(2)>"
+                ))
             }
         };
         self.line(opening + " {");

@@ -121,6 +121,16 @@ impl FunctionBuilder<'_, '_> {
         });
     }
 
+    /// Asks for `count` iterations of the innermost loop to be made into one.
+    #[track_caller]
+    pub fn unroll_by(&mut self, count: u32) {
+        self.in_loop(|it, open| {
+            let mark = crate::Unroll::by(count).ok_or_else(|| it.body.error(crate::Unroll::COUNTS))?;
+            it.body.function.blocks[open.header].unroll = mark;
+            Ok(())
+        });
+    }
+
     fn end(&mut self, terminator: Terminator) -> Result<()> {
         self.body.terminate(terminator);
         Ok(())

@@ -81,7 +81,7 @@ impl<'t> Parser<'t, '_> {
         }
         let ty = [&start, &end, &step].into_iter().find_map(|bound| self.type_of(&bound.term)).unwrap_or(Type::I32);
         let (start, end, step) = (self.coerce(&start, ty)?, self.coerce(&end, ty)?, self.coerce(&step, ty)?);
-        let (signed, unroll) = (!self.lexer.eat_word("unsigned"), self.unroll_mark());
+        let (signed, unroll) = (!self.lexer.eat_word("unsigned"), self.unroll_mark()?);
         let (open, counter) = self.at(pos).begin_count(Count { start, end, step, signed }, unroll)?;
         self.loop_body(pos, open, Some((name.0, pos, Term::Value(counter))))
     }
@@ -111,13 +111,13 @@ impl<'t> Parser<'t, '_> {
         let open = self.at(pos).begin_loop(Default::default());
         let condition = self.whole_operand()?;
         let condition = self.coerce_exactly(&condition, Type::BOOL)?;
-        self.body.function.blocks[open.header].unroll = self.unroll_mark();
+        self.body.function.blocks[open.header].unroll = self.unroll_mark()?;
         self.at(pos).proceed_if(condition, open.exit);
         self.loop_body(pos, open, None)
     }
 
     pub(super) fn endless_loop(&mut self, pos: Pos) -> Result<()> {
-        let unroll = self.unroll_mark();
+        let unroll = self.unroll_mark()?;
         let open = self.at(pos).begin_loop(unroll);
         self.loop_body(pos, open, None)
     }

@@ -216,7 +216,7 @@ impl Parser<'_, '_> {
     }
 
     /// Reads numbers in brackets. Those left out take their `defaults`.
-    fn option_numbers<const N: usize>(&mut self, defaults: [Option<u32>; N], pos: Pos) -> Result<[u32; N]> {
+    pub(super) fn option_numbers<const N: usize>(&mut self, defaults: [Option<u32>; N], pos: Pos) -> Result<[u32; N]> {
         let mut numbers = Vec::new();
         self.lexer.expect(b'(')?;
         self.separated(b')', |parser| parser.integer().map(|number| numbers.push(number)))?;

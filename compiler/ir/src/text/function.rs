@@ -95,13 +95,18 @@ impl<'t> Parser<'t, '_> {
                 parser.define(name, pos, Local::Term(Term::Value(param)))
             })?;
         }
-        self.body.function.blocks[block].unroll = self.unroll_mark();
+        self.body.function.blocks[block].unroll = self.unroll_mark()?;
         self.lexer.expect(b':')
     }
 
-    pub(super) fn unroll_mark(&mut self) -> Unroll {
+    pub(super) fn unroll_mark(&mut self) -> Result<Unroll> {
         let mark = |word: &str| super::print::UNROLL_MARKS.iter().find(|it| it.1 == word).map(|it| it.0);
-        self.lexer.eat_keyword(mark).unwrap_or_default()
+        let (pos, mark) = (self.lexer.pos(), self.lexer.eat_keyword(mark).unwrap_or_default());
+        if mark != Unroll::Full || !self.lexer.at(b'(') {
+            return Ok(mark);
+        }
+        let [count] = self.option_numbers([None], pos)?;
+        Unroll::by(count).ok_or_else(|| Error::new(pos, Unroll::COUNTS))
     }
 
     /// Gives the block that is open at the closing brace, if any, and where that brace is.

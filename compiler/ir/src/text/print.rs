@@ -250,6 +250,9 @@ impl<'a> Printer<'a> {
                 write!(f, "({})", joined(data.params.iter().map(|&param| self.declared(param))))?;
             }
             UNROLL_MARKS.iter().filter(|it| it.0 == data.unroll).try_for_each(|(_, mark)| write!(f, " {mark}"))?;
+            if let Unroll::By(count) = data.unroll {
+                write!(f, " unroll({count})")?;
+            }
             writeln!(f, ":")?;
             for (slot, data) in function.slots.iter().take_while(|_| block == Function::ENTRY) {
                 writeln!(f, "    stack s{}: i8[{}] align {}", slot.index(), data.bytes, data.align)?;

@@ -131,7 +131,9 @@ impl<'a> Reader<'a> {
         self.children(self.items_at(node, HINT_BYTES)).find_map(|hint| match hint[..] {
             [Item::Text(b"llvm.loop.unroll.full" | b"llvm.loop.unroll.enable")] => Some(Unroll::IfPossible),
             [Item::Text(b"llvm.loop.unroll.disable")] => Some(Unroll::Never),
-            [Item::Text(b"llvm.loop.unroll.count"), Item::Literal(b"1")] => Some(Unroll::Never),
+            [Item::Text(b"llvm.loop.unroll.count"), Item::Literal(count)] => {
+                Unroll::by(str::from_utf8(count).ok()?.parse::<u32>().ok()?.min(u8::MAX.into()))
+            }
             _ => None,
         })
     }

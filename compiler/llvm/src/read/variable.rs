@@ -190,6 +190,10 @@ impl<'a> Reader<'a> {
                 return unsupported(self.text);
             }
         }
+        // Wide accesses to LDS need the alignment, and a size that is a multiple of it leaves no gap.
+        if let Contents::Lds(size @ 1..) = contents {
+            align = align.max(1 << size.trailing_zeros().min(4));
+        }
         Ok((Global { name, pos: start.pos(), align, contents }, initial.addresses))
     }
 

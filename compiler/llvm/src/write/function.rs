@@ -215,8 +215,9 @@ impl Writer<'_, '_> {
             operands.push(format!("label %{}", edge.block));
             match target.unroll {
                 _ if cfg.number(edge.block) > cfg.number(from) => {}
-                Unroll::Full | Unroll::IfPossible => hint = Some("full"),
-                Unroll::Never => hint = Some("disable"),
+                Unroll::Full | Unroll::IfPossible => hint = Some(("full", None)),
+                Unroll::Never => hint = Some(("disable", None)),
+                Unroll::By(count) => hint = Some(("count", Some(count))),
                 Unroll::Auto => {}
             }
         }

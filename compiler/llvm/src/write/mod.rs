@@ -110,8 +110,9 @@ impl Unit<'_> {
     }
 
     /// The name of a new node for one loop.
-    fn loop_node(&mut self, hint: &str) -> String {
-        let hint = self.node(format!("!\"llvm.loop.unroll.{hint}\""));
+    fn loop_node(&mut self, (hint, count): (&str, Option<u8>)) -> String {
+        let count = count.map(|count| format!(", i32 {count}")).unwrap_or_default();
+        let hint = self.node(format!("!\"llvm.loop.unroll.{hint}\"{count}"));
         let number = self.metadata.len();
         self.metadata.insert(format!("distinct !{{!{number}, {hint}}}"), number);
         format!("!{number}")

@@ -4,6 +4,7 @@
 //! come before it, so that a pass can visit a loop again and change its mind.
 
 mod branches;
+mod constants;
 mod dual_issue;
 mod flow;
 mod hazards;
@@ -29,6 +30,9 @@ pub fn finish(kernel: &mut Kernel, cautious: bool) {
         branches::run(code);
         if scalar::run(mode, code) {
             branches::run(code);
+        }
+        if code.labels > 1 {
+            constants::run(code);
         }
         rename::run(mode, &inputs, code);
         shorten::run(mode, code);

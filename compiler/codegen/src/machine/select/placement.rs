@@ -1,5 +1,7 @@
 //! Gives stack slots and LDS variables their addresses. Only those in use get one.
 
+use std::cmp::Reverse;
+
 use amdc_ir::{Contents, Error, GlobalId, Node, Op, Result, Slot, Symbol, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -27,7 +29,7 @@ impl Placement {
         }
         let has_record = job.family.is_some() && function.kernel.is_some();
         let (mut scratch, mut lds) = (if has_record { RECORD_BYTES.into() } else { 0u64 }, 0u64);
-        let mut dynamic = Vec::new();
+        let (mut sized, mut dynamic) = (Vec::new(), Vec::new());
         let take = |end: &mut u64, bytes: u32, align: u32| {
             let offset = end.next_multiple_of(align.max(1).into());
             *end = offset + u64::from(bytes);
@@ -38,16 +40,10 @@ impl Placement {
                 placement.slots[slot] =
                     Some(take(&mut scratch, function.slots[slot].bytes, function.slots[slot].align));
             }
-            Op::Global(id) if !placement.globals.contains_key(&id) => {
-                let offset = match module.globals[id].contents {
-                    Contents::Lds(0) => {
-                        dynamic.push(id);
-                        0
-                    }
-                    Contents::Lds(bytes) => take(&mut lds, bytes, module.globals[id].align),
-                    _ => return,
-                };
-                placement.globals.insert(id, offset);
+            Op::Global(id) if let Contents::Lds(bytes) = module.globals[id].contents => {
+                if placement.globals.insert(id, 0).is_none() {
+                    if bytes == 0 { &mut dynamic } else { &mut sized }.push(id);
+                }
             }
             _ => {}
         };
@@ -57,6 +53,10 @@ impl Placement {
         for block in job.shape.layout.places.values().map(|place| &function[place.source]) {
             block.insts.iter().for_each(|&inst| function[inst].args.iter().copied().for_each(&mut place));
             block.terminator.uses().for_each(&mut place);
+        }
+        sized.sort_by_key(|&id| Reverse(module.globals[id].align));
+        for id in sized {
+            placement.globals.insert(id, take(&mut lds, module.globals[id].size(), module.globals[id].align));
         }
         // An atomic on a byte works on the dword around it.
         lds = lds.next_multiple_of(4);

@@ -1,7 +1,7 @@
 //! The flow analyses that the passes share while the graph stays as it is.
 
 use amdc_ir::flow::{Cfg, Dominators, Loop, Loops};
-use amdc_ir::{Block, BlockData, Edge, Function, Value};
+use amdc_ir::{Block, BlockData, Edge, Function, Node, Op, Value};
 use cranelift_entity::SecondaryMap;
 
 /// A function's graph, dominators and loops.
@@ -59,4 +59,26 @@ pub fn edges_into<'a>(function: &'a Function, cfg: &'a Cfg, block: Block) -> imp
 pub fn exits<'a>(function: &'a Function, flow: &'a Flow, of: Loop) -> impl Iterator<Item = (Block, Block)> + 'a {
     let edges = move |&block: &Block| function[block].terminator.edges().iter().map(move |edge| (block, edge.block));
     flow.loops.blocks(of).iter().flat_map(edges).filter(move |&(_, target)| !flow.loops.contains(of, target))
+}
+
+/// About how many instructions an iteration of a loop leaves behind.
+pub fn loop_size(function: &Function, flow: &Flow, of: Loop) -> usize {
+    let cost = |node: &Node| match node.op {
+        Op::Bitcast | Op::Freeze | Op::Extract | Op::Insert | Op::Vector | Op::Sext | Op::Zext | Op::PtrAdd => 0,
+        Op::Fdiv | Op::Sqrt | Op::Udiv | Op::Urem | Op::Sdiv | Op::Srem => 8 * node.ty.lanes() as usize,
+        op if op.is_pure() => node.ty.lanes() as usize,
+        _ => 1,
+    };
+    loop_nodes(function, flow, of).map(cost).sum::<usize>().saturating_sub(2).max(1)
+}
+
+/// The instructions of a loop.
+pub fn loop_nodes<'a>(function: &'a Function, flow: &'a Flow, of: Loop) -> impl Iterator<Item = &'a Node> {
+    flow.loops.blocks(of).iter().flat_map(|&block| &function[block].insts).map(|&value| &function[value])
+}
+
+/// The loops that have no other inside.
+pub fn innermost_loops(flow: &Flow) -> impl Iterator<Item = Loop> {
+    let loops = &flow.loops;
+    loops.iter().filter(|&of| loops.blocks(of).iter().all(|&block| loops.innermost(block) == Some(of)))
 }

@@ -33,14 +33,12 @@ fn is_native(target: Target, rmw: Rmw, ty: Type, space: Space) -> bool {
     exists && (local || rmw.access.coarse || within_device)
 }
 
-/// Expands every such atomic, and says whether there was one.
-pub fn expand_atomics(function: &mut Function, target: Target) -> bool {
-    let is_atomic = |node: &Node| node.op.access().is_some_and(|access| access.sync.is_some());
-    function.values.values().any(is_atomic) && expand_each(function, target)
+pub fn has_atomics(function: &Function) -> bool {
+    function.values.values().any(|node| node.op.access().is_some_and(|access| access.sync.is_some()))
 }
 
-#[inline(never)]
-fn expand_each(function: &mut Function, target: Target) -> bool {
+/// Expands every such atomic, and says whether there was one.
+pub fn expand_atomics(function: &mut Function, target: Target) -> bool {
     let needs_work = |function: &Function, value: Value| {
         let node = &function[value];
         let space = || function.ty(node.args[0]).space().unwrap_or(Space::Global);

@@ -38,7 +38,7 @@ use float::expand_float;
 use integer::{expand_integer, promote};
 use wave::expand_wave;
 
-pub use atomic::expand_atomics;
+pub use atomic::{expand_atomics, has_atomics};
 pub use elements::{dot_instruction, fp8_instruction};
 pub use float::inverse_root;
 pub use moves::{dpp_control, lds_load_instruction, swap_instruction};

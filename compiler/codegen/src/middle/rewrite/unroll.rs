@@ -5,7 +5,7 @@ use amdc_ir::{Block, Error, Op, Result, Terminator, Type, Unroll, Value};
 use smallvec::SmallVec;
 
 use super::rewriter::{Rewriter, Stage};
-use crate::middle::analysis::{evaluate, exits};
+use crate::middle::analysis::{evaluate, exits, loop_size};
 
 /// The most instructions and blocks that inlining and unrolling may grow a kernel to.
 pub const MOST_INSTRUCTIONS: usize = 2_000_000;
@@ -48,8 +48,13 @@ impl Rewriter<'_> {
             // What is optional stops well before the limit, so that the loops around it can finish.
             _ if self.growth() > MOST_INSTRUCTIONS / 8 => false,
             (_, Unroll::IfPossible) => {
-                let most = REQUESTED / self.size(of);
+                let most = REQUESTED / loop_size(source, flow, of);
                 exits(source, flow, of).take(4).any(|exit| self.ends_within(of, exit, most))
+            }
+            (_, Unroll::By(count)) => {
+                let (mut exits, most) =
+                    (exits(source, flow, of), (REQUESTED / loop_size(source, flow, of)).min(count.into()));
+                matches!((exits.next(), exits.next()), (Some(only), None) if self.ends_within(of, only, most))
             }
             (_, Unroll::Auto) if blocks.len() > SMALL => false,
             (_, Unroll::Auto) => {
@@ -58,7 +63,7 @@ impl Rewriter<'_> {
                     return Ok(None);
                 }
                 let budget = if self.indexes_a_slot(of) { FREEING_A_SLOT } else { SMALL * usize::from(is_innermost) };
-                let (mut exits, most) = (exits(source, flow, of), (budget / self.size(of)).max(1));
+                let (mut exits, most) = (exits(source, flow, of), (budget / loop_size(source, flow, of)).max(1));
                 matches!((exits.next(), exits.next()), (Some(only), None) if self.ends_within(of, only, most))
             }
         };
@@ -67,24 +72,6 @@ impl Rewriter<'_> {
 
     fn growth(&self) -> usize {
         self.work.max(self.builder.function.values.len())
-    }
-
-    /// About how many instructions an iteration leaves behind.
-    fn size(&self, of: Loop) -> usize {
-        let nodes = self
-            .flow
-            .loops
-            .blocks(of)
-            .iter()
-            .flat_map(|&block| &self.source[block].insts)
-            .map(|&value| &self.source[value]);
-        let cost = |node: &amdc_ir::Node| match node.op {
-            Op::Bitcast | Op::Freeze | Op::Extract | Op::Insert | Op::Vector | Op::Sext | Op::Zext | Op::PtrAdd => 0,
-            Op::Fdiv | Op::Sqrt | Op::Udiv | Op::Urem | Op::Sdiv | Op::Srem => 8 * node.ty.lanes() as usize,
-            op if op.is_pure() => node.ty.lanes() as usize,
-            _ => 1,
-        };
-        nodes.map(cost).sum::<usize>().saturating_sub(2).max(1)
     }
 
     /// Whether the loop computes an address in a slot that could live in registers.

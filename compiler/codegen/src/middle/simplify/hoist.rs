@@ -2,10 +2,11 @@
 
 use amdc_ir::flow::Loop;
 use amdc_ir::{Block, Function, Node, Op, Value};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::middle::analysis::{Flow, Simplified};
+use crate::middle::analysis::{Facts, Flow, Place, Simplified, exits, loop_nodes};
 
 /// The most dwords, uniform and varying, that hoisting may add to what lives through a nest of loops.
 const MOST_DWORDS: [i32; 2] = [32, 24];
@@ -20,6 +21,50 @@ pub fn is_free(function: &Function, node: &Node) -> bool {
     }
 }
 
+/// The most stores, and the most exits, in a loop that a load is to leave.
+const MOST_OBSTACLES: usize = 16;
+
+/// What stands in the way of moving a load out of an innermost loop.
+struct Effects {
+    stores: SmallVec<[Place; 4]>,
+    /// The blocks at which an iteration may end.
+    ends: SmallVec<[Block; 2]>,
+}
+
+impl Effects {
+    /// Nothing, if the loop does more than plain stores, or too many.
+    fn of(function: &Function, facts: &PrimaryMap<Value, Facts>, flow: &Flow, of: Loop) -> Option<Effects> {
+        let (loops, mut stores) = (&flow.loops, SmallVec::new());
+        if loops.blocks(of).iter().any(|&block| loops.innermost(block) != Some(of)) {
+            return None;
+        }
+        for node in loop_nodes(function, flow, of).filter(|node| node.op.has_effect()) {
+            if !matches!(node.op, Op::Store(access) if access.is_plain()) || stores.len() == MOST_OBSTACLES {
+                return None;
+            }
+            stores.push(Place::new(function, facts, node.args[0], function.ty(node.args[1]).bytes()));
+        }
+        let latches = flow.cfg.predecessors(loops.header(of)).iter().copied().filter(|&from| loops.contains(of, from));
+        let ends: SmallVec<_> = exits(function, flow, of).map(|exit| exit.0).chain(latches).collect();
+        (ends.len() <= MOST_OBSTACLES).then_some(Effects { stores, ends })
+    }
+
+    /// Whether `load` runs in the first iteration, and finds the same in every other.
+    fn spare(
+        &self,
+        function: &Function,
+        facts: &PrimaryMap<Value, Facts>,
+        flow: &Flow,
+        block: Block,
+        load: &Node,
+    ) -> bool {
+        let place = Place::new(function, facts, load.args[0], load.ty.bytes());
+        let is_unchanged = load.op.access().is_some_and(|access| access.invariant)
+            || !self.stores.iter().any(|store| store.may_share_object(place, function));
+        is_unchanged && self.ends.iter().all(|&end| flow.dominators.dominates(block, end))
+    }
+}
+
 /// Hoists out of every loop. Each has a block that only jumps to its header, and dominates it.
 #[inline(never)]
 pub fn hoist(simplified: &mut Simplified, flow: &Flow) {
@@ -30,7 +75,7 @@ pub fn hoist(simplified: &mut Simplified, flow: &Flow) {
     }
     let mut homes = flow.homes(function);
     let mut open: SmallVec<[Loop; 4]> = SmallVec::new();
-    let (mut chosen, mut spent) = (Vec::new(), [0; 2]);
+    let (mut chosen, mut spent, mut effects) = (Vec::new(), [0; 2], FxHashMap::default());
     for &block in loops.order() {
         while open.last().is_some_and(|&of| !loops.contains(of, block)) {
             open.pop();
@@ -40,11 +85,21 @@ pub fn hoist(simplified: &mut Simplified, flow: &Flow) {
         }
         open.extend(loops.headed_by(block));
         let Some(&innermost) = open.last() else { continue };
-        for &value in function[block].insts.iter().filter(|&&value| function[value].op.is_pure()) {
+        for &value in &function[block].insts {
             let node = &function[value];
+            let is_load = matches!(node.op, Op::Load(access) if access.is_plain());
+            if !is_load && !node.op.is_pure() {
+                continue;
+            }
             let latest = node.args.iter().map(|&arg| loops.position(homes[arg])).max().unwrap_or(0);
             if latest >= loops.position(loops.header(innermost)) {
                 continue;
+            }
+            if is_load {
+                let effects = effects.entry(innermost).or_insert_with(|| Effects::of(function, facts, flow, innermost));
+                if !effects.as_ref().is_some_and(|effects| effects.spare(function, facts, flow, block, node)) {
+                    continue;
+                }
             }
             if !is_free(function, node) {
                 // An operand with no other use gives its registers up.
@@ -60,7 +115,8 @@ pub fn hoist(simplified: &mut Simplified, flow: &Flow) {
                 spent[class] += cost;
             }
             let outermost = open[open.partition_point(|&of| loops.position(loops.header(of)) <= latest)];
-            homes[value] = flow.dominators.idom(loops.header(outermost)).expect("the entry heads no loop");
+            let left = if is_load { innermost } else { outermost };
+            homes[value] = flow.dominators.idom(loops.header(left)).expect("the entry heads no loop");
             chosen.push((value, block));
         }
     }

@@ -3,6 +3,7 @@
 //! Most of the work is done by the rewriting walk, which [`super::specialise`] has run once already. Between that and
 //! the late walk come the passes that need to see all of a value's uses; after it, instructions only move.
 
+mod atomics;
 mod flatten;
 mod hoist;
 mod merge;
@@ -14,7 +15,7 @@ use amdc_ir::{Module, Result};
 use crate::abi::Mode;
 use crate::middle::analysis::{Flow, Simplified, have_same_graph};
 use crate::middle::edit::{sink, sweep};
-use crate::middle::expand::{expand_atomics, first_illegal};
+use crate::middle::expand::{expand_atomics, first_illegal, has_atomics};
 use crate::middle::rewrite::{Pool, Stage, rewrite};
 use crate::middle::rules::RULES;
 
@@ -26,8 +27,13 @@ pub fn simplify(specialised: Simplified, module: &Module, mode: &Mode, pool: &mu
     let cfg = Cfg::new(&function);
     let mut demand = sweep(&mut function, &cfg, true);
     merge::merge_accesses(&mut function, &facts);
+    let has_atomics = has_atomics(&function);
+    let combined =
+        has_atomics && mode.max_group_size > 1 && atomics::combine_atomics(&mut function, &facts, &cfg, &demand);
+    let cfg = if combined { Cfg::new(&function) } else { cfg };
     let flattened = flatten::flatten_branches(&mut function, &cfg);
-    let mut flow = if expand_atomics(&mut function, mode.target) | flattened {
+    let expanded = has_atomics && expand_atomics(&mut function, mode.target);
+    let mut flow = if combined || flattened || expanded {
         let flow = Flow::new(&function);
         demand = sweep(&mut function, &flow.cfg, true);
         flow

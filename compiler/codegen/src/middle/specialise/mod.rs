@@ -3,6 +3,7 @@
 
 mod demote;
 mod inline;
+mod partial;
 mod promote;
 mod reducible;
 mod rotate;
@@ -69,6 +70,13 @@ pub fn specialise(
     }
     if let Some(flow) = rotate::rotate_loops(&mut result.function)? {
         result = walk_again(result, &flow)?;
+    }
+    if partial::may_unroll(&result.function) {
+        let flow = Flow::new(&result.function);
+        if partial::unroll_partly(&mut result.function, &flow) {
+            let flow = Flow::new(&result.function);
+            result = walk_again(result, &flow)?;
+        }
     }
     Ok(result)
 }

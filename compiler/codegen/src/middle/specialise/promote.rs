@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::slots::{Plan, Touched};
 use crate::middle::analysis::Flow;
-use crate::middle::edit::Splicer;
+use crate::middle::edit::{Splicer, bits_type};
 
 /// Carries `plan` out. Addresses stay behind, unused.
 ///
@@ -132,23 +132,45 @@ impl Cells<'_> {
     fn computed_access(&mut self, splicer: &mut Splicer, access: Value, touched: &Touched) {
         let (first, ty) = (touched.cells.start, self.plan.cells[touched.cells.start as usize]);
         let offset = offset_in_slot(splicer, splicer.function[access].args[0]);
-        let stored = splicer.function[access].args.get(1).copied().map(|stored| splicer.bitcast(ty, stored));
-        let mut loaded = self.held[first as usize];
+        let Some(&stored) = splicer.function[access].args.get(1) else {
+            let loaded = element_at(splicer, &self.held[first as usize..touched.cells.end as usize], offset);
+            return splicer.redefine(access, loaded);
+        };
+        let stored = splicer.bitcast(ty, stored);
         for cell in touched.cells.clone() {
-            let (own, held) = (
-                splicer.function.constant(Type::I32, u64::from((cell - first) * ty.bytes())),
-                self.held[cell as usize],
-            );
+            let own = splicer.function.constant(Type::I32, u64::from((cell - first) * ty.bytes()));
             let here = splicer.push(Op::Icmp(IntCond::Eq), Type::BOOL, &[offset, own]);
-            match stored {
-                Some(stored) => self.set(cell, splicer.push(Op::Select, ty, &[here, stored, held])),
-                None => loaded = splicer.push(Op::Select, ty, &[here, held, loaded]),
-            }
-        }
-        if stored.is_none() {
-            splicer.redefine(access, loaded);
+            self.set(cell, splicer.push(Op::Select, ty, &[here, stored, self.held[cell as usize]]));
         }
     }
+}
+
+/// The one of the integers `cells` that lies `offset` bytes into them.
+fn element_at(splicer: &mut Splicer, cells: &[Value], offset: Value) -> Value {
+    let ty = splicer.function.ty(cells[0]);
+    let (word, mut words) = (bits_type(ty.bits().max(32)), Values::new());
+    let count = (word.bytes() / ty.bytes()) as usize;
+    for part in cells.chunks(count) {
+        // Poison in one cell must not spread to its neighbours.
+        let mut part: Values =
+            part.iter().map(|&cell| if count > 1 { splicer.push(Op::Freeze, ty, &[cell]) } else { cell }).collect();
+        part.resize(count, splicer.function.constant(ty, 0));
+        words.push(splicer.join(word, &part));
+    }
+    let mut chosen = words[0];
+    for (index, &next) in (0..).zip(&words).skip(1) {
+        let start = splicer.function.constant(Type::I32, index * u64::from(word.bytes()));
+        let is_before = splicer.push(Op::Icmp(IntCond::Ult), Type::BOOL, &[offset, start]);
+        chosen = splicer.push(Op::Select, word, &[is_before, chosen, next]);
+    }
+    if count == 1 {
+        return chosen;
+    }
+    let three = splicer.function.constant(Type::I32, 3);
+    let byte = splicer.push(Op::And, Type::I32, &[offset, three]);
+    let bits = splicer.push(Op::Shl, Type::I32, &[byte, three]);
+    let shifted = splicer.push(Op::Ushr, word, &[chosen, bits]);
+    splicer.push(Op::Trunc, ty, &[shifted])
 }
 
 /// The sum of the offsets that lead from a slot to `pointer`.

@@ -1,9 +1,9 @@
 //! Moves a loop's test from its top to its bottom, so that going round takes one branch instead of two.
 //!
-//! The header stays as a guard before the loop, and the back edges lead to a copy of it. It is pure, so no wave operation
-//! changes its loop or its iteration.
+//! The header stays as a guard before the loop, and the back edges lead to a copy of it. It only computes and loads, so no
+//! wave operation changes its loop or its iteration.
 
-use amdc_ir::{Block, BlockData, Function, Node, Result, Terminator, Value};
+use amdc_ir::{Block, BlockData, Function, Node, Op, Result, Terminator, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
@@ -64,9 +64,13 @@ fn body(function: &Function, flow: &Flow, of: amdc_ir::flow::Loop) -> Option<Blo
     let Terminator::Branch(_, [first, second]) = &data.terminator else { return None };
     let body = if inside(first.block) { first.block } else { second.block };
     let mut latches = flow.cfg.predecessors(header).iter().filter(|&&from| inside(from));
-    let is_short = data.insts.len() <= LONGEST_TEST && data.insts.iter().all(|&value| function[value].op.is_pure());
+    let is_short = data.insts.len() <= LONGEST_TEST && data.insts.iter().all(|&value| may_copy(function[value].op));
     let jumps_back = latches.all(|&latch| matches!(function[latch].terminator, Terminator::Jump(_)));
     (is_short && jumps_back && inside(first.block) != inside(second.block)).then_some(body)
+}
+
+fn may_copy(op: Op) -> bool {
+    op.is_pure() || matches!(op, Op::Load(access) if access.is_plain())
 }
 
 fn copy_block(function: &mut Function, block: Block) -> Block {

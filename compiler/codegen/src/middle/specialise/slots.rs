@@ -8,9 +8,9 @@ use cranelift_entity::SecondaryMap;
 use crate::middle::analysis::Flow;
 use crate::middle::edit::bits_type;
 
-/// The most elements in a slot with computed indices, and the most selects that all its accesses may take.
+/// The most dwords or wider elements in a slot with computed indices, and the most selects that all its accesses may take.
 const MOST_ELEMENTS: u32 = 16;
-const MOST_SELECTS: u32 = 64;
+const MOST_SELECTS: u32 = 192;
 /// The most offsets and casts between a slot and an address that is computed from it.
 pub const LONGEST_CHAIN: u8 = 8;
 
@@ -53,6 +53,7 @@ struct Use {
     offset: Option<i64>,
     ty: Type,
     aligned: bool,
+    stores: bool,
     value: Value,
 }
 
@@ -121,8 +122,13 @@ impl Plan {
                     && access.ty.lane_bits() <= 64
             }
         };
-        let is_small =
-            (1..=MOST_ELEMENTS).contains(&count) && computed.saturating_mul(count * size.div_ceil(4)) <= MOST_SELECTS;
+        // A load chooses a dword and shifts it, and a store chooses for each cell.
+        let (words, stores) = (
+            slot.bytes.div_ceil(size.max(4)),
+            uses.iter().filter(|it| it.offset.is_none() && it.stores).count() as u32,
+        );
+        let selects = (computed - stores).saturating_mul(words).saturating_add(stores.saturating_mul(count));
+        let is_small = count > 0 && words <= MOST_ELEMENTS && selects.saturating_mul(size.div_ceil(4)) <= MOST_SELECTS;
         if !(is_small && matches!(size, 1 | 2 | 4 | 8) && slot.align >= size && uses.iter().all(fits)) {
             return;
         }
@@ -155,7 +161,14 @@ fn find_uses(function: &Function, flow: &Flow) -> (Vec<Use>, SecondaryMap<Slot, 
                         && (offset.is_some() || links <= LONGEST_CHAIN) =>
                 {
                     let ty = node.args.get(1).map_or(node.ty, |&stored| function.ty(stored));
-                    uses.push(Use { slot, offset, ty, aligned: access.align() >= ty.bytes(), value });
+                    uses.push(Use {
+                        slot,
+                        offset,
+                        ty,
+                        aligned: access.align() >= ty.bytes(),
+                        stores: node.args.len() > 1,
+                        value,
+                    });
                 }
                 (Op::PtrAdd | Op::SpaceCast, Some(address))
                     if matches!(node.ty.space(), Some(Space::Private | Space::Flat)) =>
