@@ -15,6 +15,8 @@ const LARGEST_INDEXED: u32 = 512;
 /// The most instructions that an unmarked loop may unroll to, and the most if that can free a stack slot.
 const SMALL: usize = 320;
 const FREEING_A_SLOT: usize = 4000;
+/// Unmarked loops that free no slot stay, once the kernel is this many times as large as it and one such loop were.
+const MOST_UNASKED_GROWTH: usize = 4;
 /// The most for a loop that is marked "if possible".
 const REQUESTED: usize = 20_000;
 /// The most values that an exit's condition may depend on.
@@ -62,7 +64,8 @@ impl Rewriter<'_> {
                 if !is_innermost && source.slots.is_empty() {
                     return Ok(None);
                 }
-                let budget = if self.indexes_a_slot(of) { FREEING_A_SLOT } else { SMALL * usize::from(is_innermost) };
+                let has_room = is_innermost && self.growth() <= MOST_UNASKED_GROWTH * (source.values.len() + SMALL);
+                let budget = if self.indexes_a_slot(of) { FREEING_A_SLOT } else { SMALL * usize::from(has_room) };
                 let (mut exits, most) = (exits(source, flow, of), (budget / loop_size(source, flow, of)).max(1));
                 matches!((exits.next(), exits.next()), (Some(only), None) if self.ends_within(of, only, most))
             }

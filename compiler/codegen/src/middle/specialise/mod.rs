@@ -68,12 +68,15 @@ pub fn specialise(
         }
         result = walk_again(result, flow)?;
     }
+    let mut loops = partial::Loops::Marked;
     if let Some(flow) = rotate::rotate_loops(&mut result.function)? {
+        // An optimiser would have rotated them.
+        loops = partial::Loops::AlsoSmall;
         result = walk_again(result, &flow)?;
     }
-    if partial::may_unroll(&result.function) {
+    if partial::may_unroll(&result.function, loops) {
         let flow = Flow::new(&result.function);
-        if partial::unroll_partly(&mut result.function, &flow) {
+        if partial::unroll_partly(&mut result.function, &flow, loops) {
             let flow = Flow::new(&result.function);
             result = walk_again(result, &flow)?;
         }

@@ -34,21 +34,22 @@ struct Counted {
     is_stepped: bool,
 }
 
-/// A quick look at a rewritten function: whether some branch goes back to a loop that allows unrolling.
-pub fn may_unroll(function: &Function) -> bool {
+/// Which loops may be unrolled.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Loops {
+    /// Those with a count. Whoever optimised the input has weighed the others.
+    Marked,
+    /// Also small ones that wait for a load.
+    AlsoSmall,
+}
+
+/// A quick look at a rewritten function: whether some branch goes back to a loop that may be unrolled.
+pub fn may_unroll(function: &Function, loops: Loops) -> bool {
     let is_candidate = |from: Block, to: Block| match function[to].unroll {
         Unroll::By(_) => to <= from,
-        Unroll::Never => false,
-        _ => {
-            to == from
-                && function[to].insts.len() <= SMALL
-                && function[to].insts.iter().any(|&it| is_slow_load(function, &function[it]))
-        }
+        mark => mark != Unroll::Never && to == from && loops == Loops::AlsoSmall,
     };
-    function
-        .blocks
-        .iter()
-        .any(|(block, data)| data.terminator.edges().iter().any(|edge| is_candidate(block, edge.block)))
+    function.blocks.iter().any(|(block, data)| data.terminator.edges().iter().any(|edge| is_candidate(block, edge.block)))
 }
 
 fn is_slow_load(function: &Function, node: &Node) -> bool {
@@ -58,11 +59,11 @@ fn is_slow_load(function: &Function, node: &Node) -> bool {
 }
 
 /// Unrolls the loops that ask for it or gain by it, and says whether there were any.
-pub fn unroll_partly(function: &mut Function, flow: &Flow) -> bool {
+pub fn unroll_partly(function: &mut Function, flow: &Flow, loops: Loops) -> bool {
     let (homes, mut room) = (flow.homes(function), REQUESTED);
     let mut choose = |of: Loop| {
         let counted = Counted::of(function, flow, &homes, of)?;
-        let count = counted.count(function, flow, of)?;
+        let count = counted.count(function, flow, of, loops)?;
         room = room.checked_sub(count * (loop_nodes(function, flow, of).count() + flow.loops.blocks(of).len()))?;
         Some((of, counted, count))
     };
@@ -123,7 +124,7 @@ impl Counted {
     }
 
     /// How many iterations are to become one.
-    fn count(self, function: &Function, flow: &Flow, of: Loop) -> Option<usize> {
+    fn count(self, function: &Function, flow: &Flow, of: Loop, loops: Loops) -> Option<usize> {
         let nodes = || loop_nodes(function, flow, of);
         match function[self.header].unroll {
             Unroll::Never => None,
@@ -134,6 +135,7 @@ impl Counted {
                 let has_wave_operation = nodes().any(|node| node.op.is_convergent() || matches!(node.op, Op::Call(_)));
                 (!has_wave_operation || stay_together()).then_some(count.into())
             }
+            _ if loops == Loops::Marked => None,
             _ => {
                 let is_plain = |node: &Node| {
                     !node.op.has_effect() && !node.op.is_convergent()
