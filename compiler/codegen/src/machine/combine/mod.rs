@@ -25,7 +25,8 @@ pub fn combine(
     layout: &Layout,
     target: Target,
 ) {
-    let mut passed_to: SecondaryMap<Reg, PackedOption<Reg>> = SecondaryMap::with_capacity(kernel.reg_count());
+    let mut passed_to: SecondaryMap<Reg, PackedOption<Reg>> = SecondaryMap::new();
+    passed_to.resize(if kernel.blocks.len() > 2 { kernel.reg_count() } else { 0 });
     for data in kernel.blocks.values() {
         if let Terminator::Jump(successor, args) = &data.terminator {
             for (&arg, &param) in args.iter().zip(&kernel[*successor].params) {

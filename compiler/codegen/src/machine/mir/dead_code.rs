@@ -54,6 +54,7 @@ impl DeadCode {
         self.definitions.clear();
         self.definitions.resize(kernel.reg_count());
         self.first_jump.clear();
+        self.first_jump.resize(kernel.blocks.len());
         self.live.clear();
         self.live.resize(kernel.insts.len());
         for (block, data) in &kernel.blocks {

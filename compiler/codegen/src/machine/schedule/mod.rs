@@ -46,8 +46,11 @@ impl Scheduler {
         let budget = estimator.budget(kernel, mode, graph, profile);
         list.peak_vgprs = 0;
         for ((data, span), block) in kernel.blocks.values_mut().zip(&graph.blocks).zip(&profile.blocks) {
+            if span.nodes().len() < 2 {
+                continue;
+            }
             insts.clear();
-            let mut emit = |node: u32| insts.extend_from_slice(&data.insts[graph.nodes[node as usize].insts()]);
+            let mut emit = |node: u32| graph.nodes[node as usize].insts().for_each(|at| insts.push(data.insts[at]));
             if span.nodes().len() > 2 && (block.has_loads || block.stalls > 0) {
                 list.run(&Job { graph, profile, span, block, limits: budget.limits(block) }, emit);
             } else {

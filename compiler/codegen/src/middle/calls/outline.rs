@@ -39,7 +39,7 @@ impl Outlining {
     /// Refuses a kernel that grows too large, with the functions that it calls.
     pub fn new(module: &Module, kernel: FuncId) -> Result<Outlining> {
         let mut outlining = Outlining::default();
-        if module.functions[kernel].values.values().all(|node| !matches!(node.op, Op::Call(_))) {
+        if callees(&module.functions[kernel]).next().is_none() {
             return Ok(outlining);
         }
         let mut total = 0;

@@ -11,7 +11,8 @@ const FURTHEST: usize = 8;
 /// Sinks within each loop, never into or out of one.
 pub fn sink(function: &mut Function, flow: &Flow) {
     let Flow { cfg, dominators, loops } = flow;
-    let mut numbers: SecondaryMap<Block, u32> = SecondaryMap::with_capacity(function.blocks.len());
+    let mut numbers: SecondaryMap<Block, u32> = SecondaryMap::new();
+    numbers.resize(function.blocks.len());
     (0..).zip(dominators.preorder()).for_each(|(number, &block)| numbers[block] = number);
     // A block dominates all of a value's uses if it dominates the first and the last in preorder.
     let mut spans: SecondaryMap<Value, (u32, u32)> = SecondaryMap::with_default((u32::MAX, 0));

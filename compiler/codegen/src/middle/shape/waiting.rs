@@ -32,12 +32,13 @@ impl Waiting {
         let headers = layout.places.iter().filter(|(_, place)| place.latch.is_some());
         let mut waiting = Waiting {
             ahead: BinaryHeap::new(),
-            since: SecondaryMap::with_capacity(layout.places.len()),
+            since: SecondaryMap::new(),
             divergent_loops: SecondaryMap::new(),
             exits: SecondaryMap::new(),
             headers: headers.map(|(header, place)| (place.loop_depth, header)).collect(),
             most_ahead: 0,
         };
+        waiting.since.resize(layout.places.len());
         waiting.headers.sort_unstable();
         waiting.find_exits(layout);
         waiting
@@ -65,7 +66,7 @@ impl Waiting {
     /// Starts a walk at the entry. Loops that were found divergent stay so.
     pub fn restart(&mut self) {
         self.ahead.clear();
-        self.since.clear();
+        self.since.values_mut().for_each(|since| *since = None.into());
         self.most_ahead = 0;
     }
 

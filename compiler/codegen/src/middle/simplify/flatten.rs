@@ -10,7 +10,8 @@ const BUDGET: u32 = 8;
 /// Flattens what it can, and says whether it changed the graph. Emptied blocks are left unreachable.
 #[inline(never)]
 pub fn flatten_branches(function: &mut Function, cfg: &Cfg) -> bool {
-    let mut entries: SecondaryMap<Block, usize> = SecondaryMap::with_capacity(function.blocks.len());
+    let mut entries: SecondaryMap<Block, usize> = SecondaryMap::new();
+    entries.resize(function.blocks.len());
     cfg.order().iter().for_each(|&block| entries[block] = cfg.predecessors(block).len());
     let mut changed = false;
     for &block in cfg.order().iter().rev() {

@@ -49,7 +49,10 @@ pub fn may_unroll(function: &Function, loops: Loops) -> bool {
         Unroll::By(_) => to <= from,
         mark => mark != Unroll::Never && to == from && loops == Loops::AlsoSmall,
     };
-    function.blocks.iter().any(|(block, data)| data.terminator.edges().iter().any(|edge| is_candidate(block, edge.block)))
+    function
+        .blocks
+        .iter()
+        .any(|(block, data)| data.terminator.edges().iter().any(|edge| is_candidate(block, edge.block)))
 }
 
 fn is_slow_load(function: &Function, node: &Node) -> bool {
