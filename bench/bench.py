@@ -54,7 +54,7 @@ def llvm_ir(source: Path, target: str, device_libs: str | None) -> Path:
 
 def compile_command(compiler: str, ir: Path, target: str, output: Path) -> Command:
     if compiler == "amdc":
-        return [AMDC, "compile", ir, "--target", target, "-o", output]
+        return [AMDC, "compile", ir, "--target", target, "--threads", "1", "-o", output]
     return ["llc-22", "-O3", f"-mcpu={target}", "-filetype=obj", ir, "-o", output]
 
 

@@ -1,5 +1,6 @@
 """What the wheel holds beside the API: the command and the stubs. And the manual's examples."""
 
+import ast
 import re
 import subprocess
 import sys
@@ -56,3 +57,23 @@ def test_another_release_is_refused_by_name(package: str, supported: str, python
     (record / "METADATA").write_text(f"Name: {package}\nVersion: 3.90.0\n")
     complaint = f"ImportError: amdc.{package} supports {package} {supported}, not 3.90.0"
     assert complaint in python(f"import amdc.{package}").stderr
+
+
+def signatures(stubs: Path) -> dict[str, list[str]]:
+    """Each function and field of a file of stubs, with the names of its parameters."""
+    found = {}
+    tree = ast.parse(stubs.read_text())
+    for owner in [tree, *(node for node in tree.body if isinstance(node, ast.ClassDef))]:
+        prefix = getattr(owner, "name", "")
+        for node in owner.body if not prefix.startswith("_") else []:
+            if isinstance(node, ast.FunctionDef):
+                found[f"{prefix}.{node.name}"] = [it.arg for it in node.args.args + node.args.kwonlyargs]
+            elif isinstance(node, ast.AnnAssign) and not node.target.id.startswith("_"):
+                found[f"{prefix}.{node.target.id}"] = []
+    return found
+
+
+def test_the_released_api_is_kept() -> None:
+    released, now = signatures(ROOT / "filetests/stored/0.2/api.pyi"), signatures(ROOT / "python/amdc/_native.pyi")
+    assert len(released) > 50
+    assert {name: now[name][: len(parameters)] for name, parameters in released.items()} == released

@@ -22,6 +22,7 @@ keywords! {
 
 impl Denormals {
     /// The mode that flushes these.
+    #[doc(hidden)]
     pub const fn flushing(inputs: bool, outputs: bool) -> Denormals {
         match (inputs, outputs) {
             (false, false) => Denormals::Keep,
@@ -32,11 +33,13 @@ impl Denormals {
     }
 
     /// Whether operands are flushed.
+    #[doc(hidden)]
     pub const fn flushes_inputs(self) -> bool {
         matches!(self, Denormals::FlushInputs | Denormals::Flush)
     }
 
     /// Whether results are flushed.
+    #[doc(hidden)]
     pub const fn flushes_outputs(self) -> bool {
         matches!(self, Denormals::FlushOutputs | Denormals::Flush)
     }

@@ -65,26 +65,31 @@ impl Element {
     }
 
     /// Whether it is an integer.
+    #[doc(hidden)]
     pub fn is_int(self) -> bool {
         self >= Element::I32
     }
 
     /// Whether it is an integer without a sign.
+    #[doc(hidden)]
     pub fn is_unsigned(self) -> bool {
         matches!(self, Element::U16 | Element::U8 | Element::U4)
     }
 
     /// Whether it is a float of 8 bits.
+    #[doc(hidden)]
     pub fn is_fp8(self) -> bool {
         self.bits() == 8 && !self.is_int()
     }
 
     /// Whether it is one of gfx942's floats of 8 bits.
+    #[doc(hidden)]
     pub fn is_fnuz(self) -> bool {
         matches!(self, Element::Fp8Fnuz | Element::Bf8Fnuz)
     }
 
     /// The type that it is, if it is a float that the IR has.
+    #[doc(hidden)]
     #[doc(hidden)]
     pub fn float_type(self) -> Option<Type> {
         match self {
@@ -190,6 +195,7 @@ impl Product {
 
     /// The size of the waves in which C has this type.
     #[doc(hidden)]
+    #[doc(hidden)]
     pub fn wave_size(self, sum: Type) -> u32 {
         if self.layout != Layout::Cdna && self.operand_bits(32)[2] == sum.bits() { 32 } else { 64 }
     }
@@ -237,11 +243,13 @@ impl Product {
 
     /// Whether each lane has 32 elements of A, which may then be of another width than those of B.
     #[doc(hidden)]
+    #[doc(hidden)]
     pub fn mixes_widths(self) -> bool {
         self.layout == Layout::Cdna && u32::from(self.m) * u32::from(self.k) == 32 * 64
     }
 
     /// Says what is wrong with it, if no GPU has it.
+    #[doc(hidden)]
     #[doc(hidden)]
     pub fn check(self) -> Result<(), String> {
         let takes_blgp = self.layout == Layout::Cdna && self.a != Element::F64 && !self.mixes_widths();

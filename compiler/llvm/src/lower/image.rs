@@ -37,7 +37,7 @@ impl Builder {
         if let ("getresinfo", &[level, image]) = (action, args) {
             return self.image_size(shape, mask, level, image, call.result);
         }
-        let (place, args) = args.split_at_checked(shape.coordinates() as usize)?;
+        let (place, args) = args.split_at_checked(shape.coordinates())?;
         let (image, sampling) = match (action, args) {
             ("load" | "store", &[image]) => (image, None),
             ("load.mip" | "store.mip", &[level, image]) if self.is_zero(level) => (image, None),

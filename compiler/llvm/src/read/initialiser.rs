@@ -24,11 +24,14 @@ impl Sum<'_> {
     }
 }
 
+/// Each has its offset, its symbol and what is added to that.
+pub(super) type Addresses<'a> = Vec<(u32, Mention<'a>, u64)>;
+
 #[derive(Default)]
 pub(super) struct Initial<'a> {
     pub bytes: Vec<u8>,
     /// The offset of each address, its symbol and its addend.
-    pub addresses: Vec<(u32, Mention<'a>, u64)>,
+    pub addresses: Addresses<'a>,
 }
 
 const ONLY_SUMS: &str = "an initial value can only hold an address of 64 bits, plus or minus a number";

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::attributes::unsupported;
 use super::cursor::{Cursor, Name};
-use super::initialiser::{Initial, Mention};
+use super::initialiser::{Addresses, Initial, Mention};
 use super::outline::Symbol;
 use super::{Reader, dropped};
 use crate::types::{MAX_DEPTH, Ty};
@@ -133,7 +133,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads all after the `=`. Gives the addresses of the initial value as well.
-    fn variable(&mut self, name: Name) -> Result<(Global, Vec<(u32, Mention<'a>, u64)>)> {
+    fn variable(&mut self, name: Name) -> Result<(Global, Addresses<'a>)> {
         let (start, name) = (self.text, name.spelled());
         let (mut space, mut external, mut internal, mut host_filled) = (Some(Space::Flat), false, false, false);
         let is_constant = loop {

@@ -55,15 +55,22 @@ fn print_hip(mut records: &[u8], formats: &[String], console: &mut Console) -> S
 fn print_opencl(mut records: &[u8], formats: &[String], console: &mut Console) -> Served {
     let formats: HashMap<_, _> = formats.iter().filter_map(|entry| opencl_entry(entry)).collect();
     while let Some(id) = records.split_off(..4).map(little_endian) {
-        let (sizes, pattern) = formats.get(&id).ok_or(NO_FORMAT)?;
+        let OpenclFormat { sizes, pattern } = formats.get(&id).ok_or(NO_FORMAT)?;
         let record = records.split_off(..sizes.iter().map(|&size| size as usize).sum::<usize>()).ok_or(CUT_SHORT)?;
         console.write(Stream::Out, format(pattern, Arguments::of_sizes(record, sizes)), true);
     }
     Ok(())
 }
 
-/// Its id, the sizes of its arguments and its format, which ROCclr makes a whole line.
-fn opencl_entry(entry: &str) -> Option<(u64, (Vec<u32>, Vec<u8>))> {
+struct OpenclFormat {
+    /// Of each argument, in bytes.
+    sizes: Vec<u32>,
+    /// ROCclr makes it a whole line.
+    pattern: Vec<u8>,
+}
+
+/// Its id, and the format that it gives that id.
+fn opencl_entry(entry: &str) -> Option<(u64, OpenclFormat)> {
     let mut rest = entry;
     let mut number = || {
         let (number, after) = rest.split_once(':')?;
@@ -74,7 +81,7 @@ fn opencl_entry(entry: &str) -> Option<(u64, (Vec<u32>, Vec<u8>))> {
     let sizes = (0..count).map(|_| number()).collect::<Option<_>>()?;
     let mut pattern = unescape(rest);
     pattern.extend((!pattern.ends_with(b"\n")).then_some(b'\n'));
-    Some((id.into(), (sizes, pattern)))
+    Some((id.into(), OpenclFormat { sizes, pattern }))
 }
 
 fn unescape(text: &str) -> Vec<u8> {

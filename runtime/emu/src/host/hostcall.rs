@@ -42,6 +42,9 @@ pub enum Doorbell {
     Watched,
 }
 
+/// A whole message's text, and where it goes.
+type Printed = (Stream, Vec<u8>);
+
 pub(super) struct Hostcalls {
     address: u64,
     messages: HashMap<u64, Vec<u8>>,
@@ -101,7 +104,7 @@ impl Hostcalls {
     }
 
     /// Adds a slot to its message. Gives the answer, and the text if the message has ended.
-    fn receive(&mut self, slot: &[u8]) -> Served<(u64, Option<(Stream, Vec<u8>)>)> {
+    fn receive(&mut self, slot: &[u8]) -> Served<(u64, Option<Printed>)> {
         let mut descriptor = little_endian(&slot[..8]);
         if descriptor & BEGIN != 0 {
             self.begun += 1;

@@ -40,9 +40,11 @@ fn the_example_runs_with_either_library() {
 }
 
 #[test]
-fn the_first_releases_functions_and_layouts_are_kept() {
+fn each_releases_functions_and_layouts_are_kept() {
     if tools::available(&["cc"]) {
-        assert_eq!(build_and_run("filetests/stored/0.1/api.c", &shared_library_flags()), "");
+        for release in ["0.1", "0.2"] {
+            assert_eq!(build_and_run(&format!("filetests/stored/{release}/api.c"), &shared_library_flags()), "");
+        }
     }
 }
 

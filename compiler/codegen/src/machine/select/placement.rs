@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use amdc_ir::{Contents, Error, GlobalId, Node, Op, Result, Slot, Symbol, Value};
+use amdc_ir::{Error, GlobalId, Node, Op, Result, Slot, Space, Symbol, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -40,10 +40,10 @@ impl Placement {
                 placement.slots[slot] =
                     Some(take(&mut scratch, function.slots[slot].bytes, function.slots[slot].align));
             }
-            Op::Global(id) if let Contents::Lds(bytes) = module.globals[id].contents => {
-                if placement.globals.insert(id, 0).is_none() {
-                    if bytes == 0 { &mut dynamic } else { &mut sized }.push(id);
-                }
+            Op::Global(id)
+                if module.globals[id].space() == Space::Local && placement.globals.insert(id, 0).is_none() =>
+            {
+                if module.globals[id].size() == 0 { &mut dynamic } else { &mut sized }.push(id);
             }
             _ => {}
         };
