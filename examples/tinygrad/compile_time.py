@@ -52,7 +52,7 @@ def main() -> None:
     parser.add_argument("--amdc", default="target/release/amdc", help="the command")
     options = parser.parse_args()
     target, ratios = options.target, []
-    amdc = [options.amdc, "compile", "-", "--target", target]
+    amdc = [options.amdc, "compile", "-", "--target", target, "--threads", "1"]
     llc = ["llc-22", "-O3", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={target}", "-filetype=obj", "-o", "-"]
     print("| operation | kernels | lines | amdc, ms | LLVM, ms | ratio |\n| --- | ---: | ---: | ---: | ---: | ---: |")
     for name in OPERATIONS:
