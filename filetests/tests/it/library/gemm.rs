@@ -1,7 +1,7 @@
 //! `std:matrix`'s `gemm` and its host helper, against products by the definition, and beside LLVM's code.
 
 use amdc::matrix::{Gemm, GemmType};
-use amdc::{CodeObject, Device, Grid, Jit, Library, Options, Source, Target};
+use amdc::{Arg, CodeObject, Device, Grid, Jit, Library, Options, Source, Target};
 use amdc_filetests::tools;
 
 use super::matrices::{Matrix, product};
@@ -109,45 +109,41 @@ fn compile_with_llvm(text: &str, gpu: &str) -> CodeObject {
     CodeObject::from_bytes(tools::run("ld.lld-22", &["-shared", &object, "-o", "-"], b"")).unwrap()
 }
 
-/// With `--nocapture` it prints the cycles. `AMDC_GEMM_SIZE` sets the side of the matrices.
+/// The cycles and the result of a product of square matrices.
+fn measure(device: &Device, library: &Library, side: u32) -> (u64, Vec<f32>) {
+    let random = &mut fastrand::Rng::with_seed(15);
+    let [a, b] =
+        [(); 2].map(|()| Matrix::random(GemmType::F16, [side as usize; 2], false, None, random).upload(device));
+    let c = device.allocate(4 * (side as usize).pow(2)).unwrap();
+    let mut arguments = vec![(&c).into(), (&a).into(), (&b).into()];
+    arguments.extend([side; 6].map(Arg::from));
+    arguments.extend([1f32, 0.0].map(Arg::from));
+    let grid = Grid::new([256 * side.div_ceil(128).pow(2)], [256]);
+    (library.kernel("gemm").unwrap().measure(grid, &arguments).unwrap().cycles, c.to_vec().unwrap())
+}
+
+/// It adds up three sizes. One alone can move by a fifth, for either compiler, with how the waves of its last workgroup
+/// happen to fall on the SIMDs. With `--nocapture` it prints each.
 #[test]
 fn halves_take_no_more_cycles_than_llvms_code() {
     if !tools::available(&["opt-22", "llc-22", "ld.lld-22"]) {
         return;
     }
-    let side: u32 = std::env::var("AMDC_GEMM_SIZE").map_or(256, |side| side.parse().unwrap());
-    let random = &mut fastrand::Rng::with_seed(15);
-    let [a, b] = [(); 2].map(|()| Matrix::random(GemmType::F16, [side as usize; 2], false, None, random));
     let (program, mut slower) = (Source::open("std:matrix").unwrap().parse().unwrap(), Vec::new());
     for (gpu, peak) in PEAKS {
         let device = Device::emulator(gpu.parse().unwrap());
-        let [a, b] = [&a, &b].map(|matrix| matrix.upload(&device));
-        let run = |library: Library| {
-            let c = device.allocate(4 * (side as usize).pow(2)).unwrap();
-            let mut arguments = vec![(&c).into(), (&a).into(), (&b).into()];
-            arguments.extend([
-                side.into(),
-                side.into(),
-                side.into(),
-                side.into(),
-                side.into(),
-                side.into(),
-                1f32.into(),
-                0f32.into(),
-            ]);
-            let grid = Grid::new([256 * side.div_ceil(128).pow(2)], [256]);
-            (library.kernel("gemm").unwrap().measure(grid, &arguments).unwrap().cycles, c.to_vec::<f32>().unwrap())
-        };
-        let (ours, our_result) = run(Jit::new(&device).load(&program, &Options::default()).unwrap());
-        let (llvms, llvms_result) =
-            run(device.load(&compile_with_llvm(&program.to_llvm(device.target()).unwrap(), gpu)).unwrap());
-        assert!(our_result == llvms_result, "the results differ on {gpu}");
-        let share = 100.0 * u64::from(side).pow(3) as f64 / (peak * ours) as f64;
-        println!(
-            "{gpu}: {ours} cycles, {share:.0}% of {peak} multiply-adds a cycle; {:.3} of LLVM's {llvms}",
-            ours as f64 / llvms as f64
-        );
-        slower.extend((ours > llvms).then_some((gpu, ours, llvms)));
+        let our_code = Jit::new(&device).load(&program, &Options::default()).unwrap();
+        let llvms_code = device.load(&compile_with_llvm(&program.to_llvm(device.target()).unwrap(), gpu)).unwrap();
+        let (mut our_total, mut llvms_total) = (0, 0);
+        for side in [128, 256, 384] {
+            let [(ours, our_result), (llvms, llvms_result)] =
+                [&our_code, &llvms_code].map(|library| measure(&device, library, side));
+            assert!(our_result == llvms_result, "the results differ on {gpu}");
+            let (share, ratio) = (100.0 * f64::from(side).powi(3) / (peak * ours) as f64, ours as f64 / llvms as f64);
+            println!("{gpu}, side {side}: {ours} cycles, {share:.0}% of {peak} a cycle, {ratio:.2} of LLVM's");
+            (our_total, llvms_total) = (our_total + ours, llvms_total + llvms);
+        }
+        slower.extend((our_total > llvms_total).then_some((gpu, our_total, llvms_total)));
     }
     assert_eq!(slower, []);
 }
