@@ -46,7 +46,8 @@ impl Generator {
         self.uniform = false;
         let products = if self.chance(5) { all_products() } else { self.products.clone() };
         let product = self.pick(&products);
-        let types = product.operand_bits(self.wave_lanes).map(tuple);
+        let lanes = if product.layout == Layout::Cdna { 64 } else { self.wave_lanes };
+        let types = product.operand_bits(lanes).map(tuple);
         let [a, b, sum] = types.map(|ty| ty.bits() / 32);
         self.least_vgprs = self.least_vgprs.max((a + b + 2 * sum + SPARE_REGISTERS).next_multiple_of(8));
         let sums: Vec<_> = (0..self.pick(&[1, 1, 2, 2, 3, 5])).map(|_| self.value_name(types[2])).collect();

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::problem::{Gather, Move, Problem, Source};
 use super::rows::{Cell, Start};
-use super::segments::{Segment, Step};
+use super::segments::{Segment, Step, earliest_end};
 use crate::machine::mir::{Block, Kernel, Terminator, Test};
 
 /// A copy made for one tuple is kept for another only if that is at most this many steps later.
@@ -184,7 +184,7 @@ impl Problem {
         for (cell, value) in self.values.iter() {
             let ends_at_a_read = value.end == Step(value.end / 4).write();
             if value.needed < value.end && ends_at_a_read && !value.dropped {
-                let from = value.needed.max(value.last_block_start).max(Step(value.start / 4).end());
+                let from = value.needed.max(value.last_block_start).max(earliest_end(value.start));
                 self.rows.live_mut(cell).remove(Segment { from, to: value.end });
             }
         }

@@ -8,7 +8,7 @@ use super::file::File;
 use super::liveness::Liveness;
 use super::problem::{Gather, MaskOperand, Problem, Value, VccWish};
 use super::rows::{Cell, Start};
-use super::segments::{Point, Segment, Step};
+use super::segments::{Point, Segment, Step, earliest_end};
 use crate::machine::mir::{Bank, Block, Constraint, InstRef, Kernel, Kind, Operand, Reg, Terminator};
 
 /// What is in the first registers when the kernel starts.
@@ -78,8 +78,7 @@ impl Scan<'_> {
 
     /// A parameter holds its register for a point, and a result to the end of its step.
     fn define(&mut self, reg: Reg, start: Point) {
-        let end = if start.is_multiple_of(4) { start + 1 } else { Step(start / 4).end() };
-        self.problem.value_of[reg.index()] = self.new_value(start, end).into();
+        self.problem.value_of[reg.index()] = self.new_value(start, earliest_end(start)).into();
     }
 
     /// Notes a use that lasts until `end`.

@@ -45,6 +45,12 @@ impl Step {
     }
 }
 
+/// Where a life from `start` ends at the earliest: a parameter's before its block's first copies write, a result's with its step.
+pub fn earliest_end(start: Point) -> Point {
+    let step = Step(start / 4);
+    if start == step.start() { step.copied() } else { step.end() }
+}
+
 /// The points from `from` up to, but without, `to`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Segment {
