@@ -42,6 +42,17 @@ fn has_numbered_register(constraints: &str) -> bool {
 }
 
 impl Reader<'_> {
+    /// Reads the arguments of `s.sendmsghalt`. It is one instruction that no pass needs to know.
+    pub(super) fn halting_message(&mut self, place: Cursor, ty: Ty) -> Result<Operand> {
+        let args = self.arguments()?.0;
+        self.call_attributes(false)?;
+        let ([message, data], Ty::VOID) = (&args[..], ty) else {
+            return place.refuse("`llvm.amdgcn.s.sendmsghalt` takes a message and its data, and gives nothing");
+        };
+        let op = self.module.add_assembly(Assembly::new("s_sendmsghalt $0", "i,{m0}", &[]), true);
+        Ok(Operand { value: self.builder.op(op, Type::VOID, &[message.value, data.value]), ty })
+    }
+
     /// Reads a call from its `asm` on.
     pub(super) fn assembly(&mut self, ty: Ty) -> Result<Operand> {
         self.text.word();

@@ -52,6 +52,7 @@ impl<'a> Reader<'a> {
         match intrinsic {
             Some(b"fptrunc.round") => return self.directed_truncation(ty),
             Some(b"read_register" | b"read_volatile_register") => return self.register(ty),
+            Some(b"amdgcn.s.sendmsghalt") => return self.halting_message(place, ty),
             // These take metadata or give a token, which are no operands.
             Some(name) if name.first_chunk() == Some(b"experimental.") || name.last_chunk() == Some(b"_register") => {
                 return place.refuse(unknown());
