@@ -15,7 +15,8 @@ import amdc.triton
 
 WAYS = ["LLVM", "amdc", "amdc, no LLVM optimiser"]
 FIGURES = ["whole, ms", "back end, ms", "instructions", "cycles"]
-HINTS = ("s_code_end", "s_delay_alu", "s_clause", "s_set_inst_prefetch", "s_inst_prefetch")
+# No-ops are left out too: only amdc's listing spells out those that pad the code for preloaded arguments.
+HINTS = ("s_nop", "s_code_end", "s_delay_alu", "s_clause", "s_set_inst_prefetch", "s_inst_prefetch")
 
 
 class Stopwatch:
