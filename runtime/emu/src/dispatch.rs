@@ -1,15 +1,15 @@
 //! A running launch: workgroups come and go on one compute unit, and the wave that is ready first issues next.
 //!
-//! So the waves interleave as the cycle model has it, always in the same way, and none can starve another.
+//! So the waves interleave as the cycle model has it, always in the same way, and none can starve another. Most
+//! instructions concern their own wave alone. Those run ahead in bursts, which is quicker, and have their turns later.
 
-use std::collections::BinaryHeap;
-use std::fmt::Write;
 use std::sync::Arc;
 
 use amdc_isa::Target;
 use amdc_isa::code_object::Kernel;
 
 use crate::alu::Lanes;
+use crate::check::history::Histories;
 use crate::effects::{Effects, bits, row_name, sgpr_name};
 use crate::exec::{Context, Flow, Workgroup};
 use crate::fault::{Outcome, fault};
@@ -18,14 +18,13 @@ use crate::memory::Buffer;
 use crate::program::Program;
 use crate::setup::Setup;
 use crate::spaces::{Footprint, Global};
-use crate::timing::{ComputeUnit, TAKEN_BRANCH};
+use crate::timing::{ComputeUnit, Pending, RUN_AHEAD, TAKEN_BRANCH};
+use crate::turns::{MAX_WAVES, Turns};
 use crate::wave::{State, Wave, lanes};
 use crate::{Fault, Launch, Memory, Site, TracedWave};
 
 /// After this many polls without a change to memory, the resident workgroups are taken to wait for another.
 const PATIENCE: u32 = 2000;
-/// The most waves that are resident even then.
-const MAX_WAVES: usize = 4096;
 /// The instructions that a launch runs before the next gets its turn.
 const TURN: u64 = 1000;
 
@@ -43,25 +42,6 @@ pub struct Stats {
     pub gws_init: Option<(u32, u32)>,
 }
 
-/// A wave's turn: the cycle at which it is ready, its workgroup's slot and its place there. They share one word
-/// because comparing turns is much of the emulator's work. The earlier turn is the greater.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Turn(u64);
-
-impl Turn {
-    const INDEX_BITS: u32 = 5;
-    const WAVE_BITS: u32 = Self::INDEX_BITS + MAX_WAVES.ilog2();
-
-    fn new(cycle: u64, slot: usize, index: usize) -> Self {
-        Self(!(cycle << Self::WAVE_BITS | (slot << Self::INDEX_BITS | index) as u64))
-    }
-
-    fn parts(self) -> (u64, usize, usize) {
-        let wave = (!self.0 % (1 << Self::WAVE_BITS)) as usize;
-        (!self.0 >> Self::WAVE_BITS, wave >> Self::INDEX_BITS, wave % (1 << Self::INDEX_BITS))
-    }
-}
-
 struct Resident {
     id: [u32; 3],
     waves: Vec<Wave>,
@@ -76,7 +56,10 @@ pub struct Dispatch {
     unit: ComputeUnit,
     /// A workgroup whose waves have all ended leaves its slot to the next.
     slots: Vec<Resident>,
-    turns: BinaryHeap<Turn>,
+    turns: Turns,
+    histories: Histories,
+    /// Of the instruction that is running.
+    pc: u64,
     next_group: Option<[u32; 3]>,
     footprint: Footprint,
     lanes: Box<Lanes>,
@@ -108,11 +91,13 @@ impl Dispatch {
         let mut dispatch = Self {
             program: Program::new(code, base, &hardware),
             next_group: (!setup.groups.contains(&0)).then_some([0; 3]),
+            turns: Turns::new(setup.waves_per_group(&hardware)),
             hardware,
             setup,
             unit,
             slots: Vec::new(),
-            turns: BinaryHeap::new(),
+            histories: Histories::new(),
+            pc: 0,
             footprint: Footprint::default(),
             lanes: Box::default(),
             steps_left: launch.step_limit,
@@ -131,18 +116,15 @@ impl Dispatch {
     /// ended, and a fault ever after.
     pub fn advance(&mut self, memory: &mut Memory, steps: u64) -> Result<Option<Stats>, Fault> {
         let pause = self.steps_left.checked_sub(steps);
-        // The next turn of the wave that has just had one.
-        let mut again = None;
+        self.histories.collect(self.slots.iter_mut().flat_map(|group| &mut group.waves).map(|wave| &mut wave.history));
         self.interrupts_host = false;
         while self.fault.is_none() && !self.interrupts_host && pause.is_none_or(|pause| self.steps_left > pause) {
-            let Some((ready, slot, index)) = self.earliest(again.take()).map(Turn::parts) else {
+            let Some((ready, slot, index)) = self.catch_up() else {
                 self.fault = self.deadlock();
                 return self.fault.clone().map_or_else(|| Ok(Some(self.stats.clone())), Err);
             };
-            let pc = self.slots[slot].waves[index].pc;
-            match self.step(memory, slot, index, ready) {
-                Ok(cycle) => again = cycle.map(|cycle| Turn::new(cycle, slot, index)),
-                Err(fault) => self.fault = Some(self.locate(fault, slot, index, pc)),
+            if let Err(fault) = self.take_turn(memory, slot, index, ready) {
+                self.fault = Some(self.locate(fault, slot, index, self.pc));
             }
             if self.footprint.polls > PATIENCE {
                 // A real GPU has more compute units, where the workgroup that these wait for would be running.
@@ -152,17 +134,20 @@ impl Dispatch {
                 }
             }
         }
-        self.turns.extend(again);
         self.fault.clone().map_or(Ok(None), Err)
     }
 
-    /// Adds a turn and takes the earliest, in one pass over the heap or none.
-    #[inline]
-    fn earliest(&mut self, added: Option<Turn>) -> Option<Turn> {
-        let Some(added) = added else { return self.turns.pop() };
-        match self.turns.peek_mut() {
-            Some(mut first) if *first > added => Some(std::mem::replace(&mut *first, added)),
-            _ => Some(added),
+    /// Gives the instructions that have run ahead their turns, until it is that of one that has not.
+    #[inline(never)]
+    fn catch_up(&mut self) -> Option<(u64, usize, usize)> {
+        let (slots, usages) = (&mut self.slots[..], &self.program.usages[..]);
+        loop {
+            let (ready, slot, index) = self.turns.first()?;
+            let agenda = &mut slots[slot].waves[index].agenda;
+            if agenda.is_done() {
+                return Some((ready, slot, index));
+            }
+            self.turns.set(slot, index, Some(agenda.advance(ready, true, usages, &mut self.unit)));
         }
     }
 
@@ -182,9 +167,10 @@ impl Dispatch {
         let next = [[x + 1, y, z], [0, y + 1, z], [0, 0, z + 1]];
         self.next_group = (0..3).find(|&axis| next[axis][axis] < self.setup.groups[axis]).map(|axis| next[axis]);
         let mut waves = self.setup.waves(&self.hardware, id, slot);
+        self.turns.reach(slot);
         for wave in &mut waves {
-            wave.simd = self.unit.add_wave();
-            self.turns.push(Turn::new(now, slot, wave.index as usize));
+            wave.agenda.simd = self.unit.add_wave();
+            self.turns.set(slot, wave.index as usize, Some(now));
         }
         self.stats.waves += waves.len() as u64;
         let group = Resident { id, shared: Workgroup::new(self.setup.lds_bytes, waves.len()), waves };
@@ -194,63 +180,80 @@ impl Dispatch {
         }
     }
 
-    /// Gives a wave its turn: one instruction, if its operands are there. Returns the cycle of its next turn, unless
-    /// it has ended or waits at a barrier.
-    fn step(&mut self, memory: &mut Memory, slot: usize, index: usize, ready: u64) -> Outcome<Option<u64>> {
+    /// Runs a wave's next instruction, if its operands are there, and then the private ones that follow it.
+    #[inline(never)]
+    fn take_turn(&mut self, memory: &mut Memory, slot: usize, index: usize, ready: u64) -> Outcome {
         let Resident { id, waves, shared } = &mut self.slots[slot];
         let (wave, hardware) = (&mut waves[index], &self.hardware);
-        let number = self.program.fetch(wave.pc, hardware)?;
-        let steps = &self.program.steps;
-        let step = &steps[number as usize];
-        let mut ready = ready;
-        let operands_at = wave.scoreboard.operands_at(&step.registers);
+        self.pc = wave.pc;
+        let mut number = self.program.fetch(wave.pc, hardware)?;
+        let operands_at = wave.agenda.operands_at(&self.program.usages[number as usize]);
         if operands_at > ready {
-            if self.turns.peek().is_some_and(|next| *next > Turn::new(operands_at, slot, index)) {
-                return Ok(Some(operands_at));
+            self.turns.set(slot, index, Some(operands_at));
+            return Ok(());
+        }
+        let is_traced = self.traced == Some(TracedWave { workgroup: *id, wave: wave.index });
+        let now = wave.agenda.issue(&self.program.usages[number as usize], ready, &mut self.unit);
+        wave.agenda.clear();
+        let mut next = now;
+        for ahead in 0..RUN_AHEAD {
+            let (steps, pc) = (&self.program.steps, wave.pc);
+            let step = &steps[number as usize];
+            if ahead > 0 && !step.is_private {
+                break;
             }
-            ready = operands_at;
-        }
-        if self.steps_left == 0 {
-            return fault!(StepLimit, "the launch is still running after {} instructions", self.step_limit);
-        }
-        self.steps_left -= 1;
-        self.stats.instructions += u64::from(step.counted);
-        crate::check::before(wave, steps, number, hardware)?;
+            if self.steps_left == 0 {
+                return fault!(StepLimit, "the launch is still running after {} instructions", self.step_limit);
+            }
+            self.steps_left -= 1;
+            self.stats.instructions += u64::from(step.counted);
+            if wave.counters.concerns(step.files) {
+                wave.counters.check(&step.effects)?;
+            }
+            self.histories.step(&mut wave.history, steps, number, hardware)?;
 
-        let (pc, now) = (wave.pc, self.unit.issue(wave.simd, step.cost, ready));
-        wave.pc += step.size;
-        wave.scoreboard.record(&step.registers, now + u64::from(step.cost.latency));
-        let global = Global { memory, own: &self.setup.buffers, footprint: &mut self.footprint };
-        let (lanes, gws_init) = (&mut *self.lanes, &mut self.stats.gws_init);
-        let flow = Context { wave, group: shared, global, hardware, step, lanes, now, gws_init }.execute()?;
-        if self.traced == Some(TracedWave { workgroup: *id, wave: wave.index }) {
-            let text = self.program.text(pc, hardware).unwrap_or_default();
-            writeln!(self.trace, "{:6x}  {text}{}", step.effects.address, results(wave, &step.effects, hardware)).ok();
-        }
-        let next = now + u64::from(step.cost.issue);
-        Ok(match flow {
-            Flow::Next => Some(next),
-            Flow::Interrupt => {
-                self.interrupts_host = true;
-                Some(next)
-            }
-            Flow::Stall(until) => Some(next.max(until)),
-            Flow::Jump(target) => {
-                wave.pc = target;
-                Some(now + TAKEN_BRANCH)
-            }
-            Flow::Barrier { wait } => {
-                if wait {
-                    wave.state = State::Blocked(pc);
+            wave.pc += u64::from(step.size);
+            let flow = match step.shortcut.run(wave, &mut self.lanes, hardware) {
+                Some(flow) => flow,
+                None => {
+                    let global = Global { memory, own: &self.setup.buffers, footprint: &mut self.footprint };
+                    let (lanes, gws_init) = (&mut *self.lanes, &mut self.stats.gws_init);
+                    Context { wave, group: shared, global, hardware, step, lanes, now, gws_init }.interpret()?
                 }
-                self.release(slot, next);
-                (!wait).then_some(next)
+            };
+            if is_traced {
+                self.trace += &trace_line(&self.program, pc, wave, &step.effects, hardware);
             }
-            Flow::End => {
-                self.end(slot, index, next);
-                None
+            let (mut delay, mut until) = (u32::from(step.cost.issue), 0);
+            match flow {
+                Flow::Next => {}
+                Flow::Stall(end) => until = end,
+                Flow::Jump(target) => (wave.pc, delay) = (target, TAKEN_BRANCH),
+                Flow::Interrupt => self.interrupts_host = true,
+                Flow::Barrier { wait } => {
+                    if wait {
+                        wave.state = State::Blocked(pc);
+                    }
+                    self.turns.set(slot, index, (!wait).then_some(now + u64::from(delay)));
+                    self.release(slot, now + u64::from(delay));
+                    return Ok(());
+                }
+                Flow::End => {
+                    self.turns.set(slot, index, None);
+                    self.end(slot, index, now + u64::from(delay));
+                    return Ok(());
+                }
             }
-        })
+            if ahead == 0 {
+                next = until.max(now + u64::from(delay));
+            } else if step.counted {
+                wave.agenda.push(Pending { number, delay, until });
+            }
+            self.pc = wave.pc;
+            number = self.program.fetch(wave.pc, hardware)?;
+        }
+        self.turns.set(slot, index, Some(wave.agenda.advance(next, false, &self.program.usages, &mut self.unit)));
+        Ok(())
     }
 
     /// Completes the workgroup's barrier if all its waves have signalled, and wakes those whose barrier is complete.
@@ -265,7 +268,7 @@ impl Dispatch {
         for wave in waves.iter_mut().filter(|wave| matches!(wave.state, State::Blocked(_))) {
             if wave.passed < shared.barriers || alone {
                 (wave.state, wave.passed) = (State::Running, wave.passed + 1);
-                self.turns.push(Turn::new(now, slot, wave.index as usize));
+                self.turns.set(slot, wave.index as usize, Some(now));
             }
         }
     }
@@ -274,7 +277,7 @@ impl Dispatch {
         let waves = &mut self.slots[slot].waves;
         waves[index].state = State::Ended;
         self.stats.cycles = self.stats.cycles.max(now).max(waves[index].counters.drained_at());
-        self.unit.remove_wave(waves[index].simd);
+        self.unit.remove_wave(waves[index].agenda.simd);
         self.footprint.polls = 0;
         if waves.iter().all(|wave| wave.state == State::Ended) {
             self.admit(slot, now);
@@ -302,6 +305,12 @@ impl Dispatch {
         let site = Site { address, instruction, callers, workgroup: self.slots[slot].id, wave: index as u32 };
         Fault { site: Some(Box::new(site)), ..fault }
     }
+}
+
+#[cold]
+fn trace_line(program: &Program, pc: u64, wave: &Wave, effects: &Effects, hardware: &Hardware) -> String {
+    let text = program.text(pc, hardware).unwrap_or_default();
+    format!("{:6x}  {text}{}\n", effects.address, results(wave, effects, hardware))
 }
 
 /// What an instruction has written: each SGPR, and the active lanes of each VGPR, just once if they are all the same.

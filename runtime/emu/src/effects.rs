@@ -9,6 +9,7 @@ use amdc_isa::HazardClass;
 use smallvec::SmallVec;
 
 use crate::check::matrix::Mma;
+use crate::wave::lanes;
 
 pub(crate) const FLAT_SCRATCH: usize = 102;
 pub(crate) const VCC: usize = 106;
@@ -52,7 +53,7 @@ pub(crate) fn row_name(row: usize, first_agpr: usize) -> String {
 }
 
 /// Consecutive 16-bit halves of vector registers: row `r` holds halves `2r` and `2r + 1`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Span {
     start: u16,
     end: u16,
@@ -83,6 +84,30 @@ impl Span {
 }
 
 pub(crate) type Spans = SmallVec<[Span; 4]>;
+
+/// A set of rows.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct RowSet([u64; 8]);
+
+impl RowSet {
+    #[inline]
+    pub fn add(&mut self, span: Span) {
+        span.rows().for_each(|row| self.0[row / 64 % 8] |= 1 << (row % 64));
+    }
+
+    #[inline]
+    pub fn meets(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).fold(0, |common, (a, b)| common | a & b) != 0
+    }
+
+    /// Removes those that are also `among` the others and fail the test.
+    #[inline]
+    pub fn retain(&mut self, among: &Self, stays: impl Fn(usize) -> bool) {
+        for (index, (word, among)) in self.0.iter_mut().zip(among.0).enumerate() {
+            *word ^= lanes(*word & among).fold(0, |gone, bit| gone | u64::from(!stays(64 * index + bit)) << bit);
+        }
+    }
+}
 
 /// Whether the two lists have a register in common.
 pub(crate) fn meet(a: &[Span], b: &[Span]) -> bool {
@@ -117,7 +142,7 @@ impl Unit {
 }
 
 /// The instructions that some hazard singles out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Role {
     #[default]
     Other,
@@ -182,6 +207,8 @@ pub(crate) struct Effects {
     pub lane_select: Sgprs,
     pub vgpr_reads: Spans,
     pub vgpr_writes: Spans,
+    /// The rows of both.
+    pub rows: RowSet,
     /// The data of a store that fetches it over more than one cycle.
     pub late_data: Option<Span>,
     /// A buffer access takes its offset from an SGPR, which gives it a cycle more for its data.
@@ -195,6 +222,11 @@ pub(crate) struct Effects {
 }
 
 impl Effects {
+    /// Fills in `rows`, once the reads and writes are complete.
+    pub fn gather_rows(&mut self) {
+        self.vgpr_reads.iter().chain(&self.vgpr_writes).for_each(|&span| self.rows.add(span));
+    }
+
     pub fn is_valu(&self) -> bool {
         self.unit == Unit::Valu
     }

@@ -35,9 +35,11 @@ mod module;
 mod program;
 mod sampler;
 mod setup;
+mod simd;
 mod spaces;
 mod texel;
 mod timing;
+mod turns;
 mod wave;
 
 pub use dispatch::{Dispatch, Stats, run_together};

@@ -6,29 +6,34 @@ use amdc_isa::{Decoder, Inst, Op};
 
 use crate::alu::{Direct, Plan};
 use crate::analyse::{Operands, SgprUse, analyse};
+use crate::check::counters::files;
 use crate::check::wait_states::Places;
-use crate::effects::Effects;
+use crate::effects::{Effects, Role};
+use crate::exec::Shortcut;
 use crate::fault::{Fault, FaultKind, Outcome, fault};
 use crate::hardware::Hardware;
 use crate::matrix::Product;
 use crate::memory::Buffer;
-use crate::timing::{Cost, Registers};
+use crate::timing::{Cost, Usage};
 
-/// One instruction, or a dual-issue pair, ready to run.
+/// One instruction, or a dual-issue pair, ready to run. What every run of it reads comes first, in two cache lines.
+#[repr(C, align(64))]
 pub(crate) struct Step {
-    pub inst: Inst,
-    pub operands: Operands,
-    pub size: u64,
-    pub effects: Effects,
-    pub places: Places,
-    pub cost: Cost,
-    pub registers: Registers,
+    pub size: u8,
     /// Whether it counts as an instruction: hints and padding do not.
     pub counted: bool,
+    /// Whether it neither reads the clock nor touches what its wave shares, and so may run ahead of its turn.
+    pub is_private: bool,
+    /// The register [`files`] that it touches.
+    pub files: u8,
+    pub cost: Cost,
+    pub shortcut: Shortcut,
+    pub effects: Effects,
+    pub inst: Inst,
+    pub operands: Operands,
+    pub places: Places,
     /// For arithmetic, how its lanes are computed; for a pair, those of both halves.
     pub plans: Vec<Plan>,
-    /// The same, if there is a short cut for all of it.
-    pub direct: Vec<Direct>,
     pub product: Option<Box<Product>>,
 }
 
@@ -40,13 +45,15 @@ pub(crate) struct Program {
     /// For each dword of code, one more than the number of the step that starts there, or 0.
     numbers: Vec<u32>,
     pub steps: Vec<Step>,
+    /// One for each step. They lie apart, since the model goes over them by itself.
+    pub usages: Vec<Usage>,
     sgprs: SgprUse,
 }
 
 impl Program {
     pub fn new(code: Arc<Buffer>, base: u64, hardware: &Hardware) -> Self {
         let (decoder, numbers) = (Decoder::new(hardware.target, hardware.wave), vec![0; code.bytes.len() / 4]);
-        Self { code, base, decoder, numbers, steps: Vec::new(), sgprs: SgprUse::default() }
+        Self { code, base, decoder, numbers, steps: Vec::new(), usages: Vec::new(), sgprs: SgprUse::default() }
     }
 
     /// The address that a disassembler shows for `pc`.
@@ -57,14 +64,23 @@ impl Program {
     /// The number of the step at `pc`.
     #[inline]
     pub fn fetch(&mut self, pc: u64, hardware: &Hardware) -> Outcome<u32> {
+        // A misaligned address becomes one that is far too high.
+        let index = usize::try_from(pc.wrapping_sub(self.code.base).rotate_right(2)).unwrap_or(usize::MAX);
+        match self.numbers.get(index) {
+            Some(&number @ 1..) => Ok(number - 1),
+            _ => self.fetch_anew(pc, hardware),
+        }
+    }
+
+    #[cold]
+    fn fetch_anew(&mut self, pc: u64, hardware: &Hardware) -> Outcome<u32> {
         let Some(offset) = self.code.offset_of(pc, 4).filter(|offset| offset % 4 == 0) else {
             return fault!(Access, "the wave has left the code");
         };
-        if self.numbers[offset / 4] == 0 {
-            let step = self.prepare(offset, self.address(pc) as u32, hardware)?;
-            self.steps.push(step);
-            self.numbers[offset / 4] = self.steps.len() as u32;
-        }
+        let step = self.prepare(offset, self.address(pc) as u32, hardware)?;
+        self.usages.push(Usage::of(step.cost, &step.effects));
+        self.steps.push(step);
+        self.numbers[offset / 4] = self.steps.len() as u32;
         Ok(self.numbers[offset / 4] - 1)
     }
 
@@ -100,17 +116,24 @@ impl Program {
         let counted = !(hint || hardware.is_rdna() && is_loop_padding(bytes, address));
         let cost = if counted { Cost::of(&inst, &effects, hardware) } else { Cost::FREE };
         let product = Product::new(&inst, &operands, hardware)?;
+        let shortcut = Shortcut::of(&inst, &operands, direct, hardware);
+        let is_private = !matches!(shortcut, Shortcut::None) || effects.is_valu() || effects.role == Role::Branch;
+        effects.gather_rows();
         Ok(Step {
             inst,
             operands,
-            size,
+            size: size as u8,
+            files: files(
+                effects.sgpr_reads | effects.sgpr_writes != 0,
+                effects.vgpr_reads.len() + effects.vgpr_writes.len() > 0,
+            ),
             places: Places::of(&effects, hardware),
-            registers: Registers::of(&effects, hardware),
             effects,
             cost,
             counted,
             plans,
-            direct,
+            shortcut,
+            is_private,
             product,
         })
     }

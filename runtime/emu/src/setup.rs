@@ -117,7 +117,7 @@ impl Setup {
             let first = index * hardware.lanes;
             let lanes = hardware.lanes.min(items - first);
             wave.set_pair(EXEC, u64::MAX >> (64 - lanes));
-            (0..lanes).for_each(|lane| set_work_item_id(hardware, &mut wave, lane, (first + lane) as u32, size));
+            set_work_item_ids(hardware, &mut wave, lanes, first as u32, size);
             self.set_scratch(hardware, &mut wave, slot * self.waves_per_group(hardware) + index);
             self.set_sgprs(hardware, &mut wave, id, count as u32);
             wave
@@ -170,13 +170,20 @@ impl Setup {
     }
 }
 
-fn set_work_item_id(hardware: &Hardware, wave: &mut Wave, lane: usize, item: u32, size: [u32; 3]) {
-    let ids = [item % size[0], item / size[0] % size[1], item / (size[0] * size[1])];
-    let enabled = ids.into_iter().take(hardware.descriptor.workitem_id as usize + 1).enumerate();
-    if hardware.target.has_packed_work_item_ids() {
-        wave.vgprs[0][lane] = enabled.map(|(axis, id)| id << (10 * axis)).sum();
-    } else {
-        enabled.for_each(|(axis, id)| wave.vgprs[axis][lane] = id);
+fn set_work_item_ids(hardware: &Hardware, wave: &mut Wave, lanes: usize, first: u32, size: [u32; 3]) {
+    let (axes, are_packed) = (hardware.descriptor.workitem_id as usize + 1, hardware.target.has_packed_work_item_ids());
+    let [mut x, mut y, mut z] = [first % size[0], first / size[0] % size[1], first / (size[0] * size[1])];
+    for lane in 0..lanes {
+        if are_packed {
+            wave.vgprs[0][lane] = (x | y << 10 | z << 20) & ((1 << (10 * axes.min(3))) - 1);
+        } else {
+            wave.vgprs.iter_mut().zip([x, y, z]).take(axes).for_each(|(row, id)| row[lane] = id);
+        }
+        [x, y, z] = match (x + 1 < size[0], y + 1 < size[1]) {
+            (true, _) => [x + 1, y, z],
+            (false, true) => [0, y + 1, z],
+            (false, false) => [0, 0, z + 1],
+        };
     }
 }
 

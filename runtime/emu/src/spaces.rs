@@ -70,6 +70,7 @@ pub(crate) struct Global<'a> {
 
 impl Global<'_> {
     /// The last buffer that starts at or below `address`.
+    #[inline]
     fn nearest(&mut self, address: u64) -> Option<&Buffer> {
         if address >= END_ADDRESS {
             return self.own.iter().rfind(|buffer| buffer.base <= address);
@@ -107,10 +108,19 @@ impl Global<'_> {
         let old = &mut buffer.bytes[offset..][..data.len()];
         if old != data {
             let changed = self.footprint.changed.entry(buffer.base).or_insert_with(|| vec![0; size.div_ceil(64)]);
-            for (byte, (old, new)) in (offset..).zip(old.iter_mut().zip(data)) {
-                changed[byte / 64] |= u64::from(old != new) << (byte % 64);
-                *old = *new;
+            let mut mark = |byte: usize, bits: u64| {
+                let bits = u128::from(bits) << (byte % 64);
+                changed[byte / 64] |= bits as u64;
+                if bits >> 64 != 0 {
+                    changed[byte / 64 + 1] |= (bits >> 64) as u64;
+                }
+            };
+            let (old_words, new_words) = (old.as_chunks().0, data.as_chunks().0);
+            for (index, (&old, &new)) in old_words.iter().zip(new_words).enumerate() {
+                mark(offset + 4 * index, nonzero_bytes(u32::from_le_bytes(old) ^ u32::from_le_bytes(new)).into());
             }
+            (4 * new_words.len()..data.len()).for_each(|byte| mark(offset + byte, (old[byte] != data[byte]).into()));
+            old.copy_from_slice(data);
             self.footprint.polls = 0;
         }
         Ok(())
@@ -145,6 +155,13 @@ impl Global<'_> {
             None => Ok(()),
         }
     }
+}
+
+/// A bit for each byte that is not zero.
+#[inline]
+fn nonzero_bytes(word: u32) -> u32 {
+    let tops = (((word & 0x7f7f_7f7f) + 0x7f7f_7f7f) | word) & 0x8080_8080;
+    tops.wrapping_mul(0x0020_4081) >> 28
 }
 
 #[cold]

@@ -3,16 +3,14 @@
 use std::sync::LazyLock;
 
 use crate::check::counters::Counters;
-use crate::check::matrix::Running;
+use crate::check::history::HistoryId;
 use crate::check::races::Unfinished;
-use crate::check::rdna::Hazards;
-use crate::check::wait_states::Recent;
-use crate::effects::{EXEC, Role};
+use crate::effects::EXEC;
 use crate::float::{Format, Rounding};
 use crate::hardware::{Family, Hardware};
 use crate::memory::junk;
 use crate::spaces::Scratch;
-use crate::timing::Scoreboard;
+use crate::timing::Agenda;
 
 /// The lanes of one vector register. A wave of 32 uses the first half.
 pub(crate) type Row = [u32; 64];
@@ -109,16 +107,11 @@ pub(crate) struct Wave {
     pub unfinished: Unfinished,
     /// Its loads into LDS.
     pub incoming: Unfinished,
-    pub recent: Recent,
-    pub running: Running,
-    pub hazards: Hazards,
-    /// The role and address of the instruction before.
-    pub previous: (Role, u32),
+    pub history: HistoryId,
     /// Some recent global reads, by instruction and address. To repeat one is to poll.
     pub reads: [(u32, u64); 4],
 
-    pub scoreboard: Scoreboard,
-    pub simd: usize,
+    pub agenda: Agenda,
 }
 
 impl Wave {
@@ -133,7 +126,7 @@ impl Wave {
             pc,
             sgprs: std::array::from_fn(|sgpr| junk(sgpr as u32)),
             scc: index.is_multiple_of(2),
-            vgprs: JUNK.iter().cycle().take(hardware.rows).copied().collect(),
+            vgprs: JUNK[..hardware.rows].to_vec(),
             mode: Mode::new(hardware),
             flat_scratch: junk(0).into(),
             scratch: Scratch::default(),
@@ -143,13 +136,9 @@ impl Wave {
             counters: Counters::new(hardware.rows, hardware.vgprs),
             unfinished: Unfinished::default(),
             incoming: Unfinished::default(),
-            recent: Recent::default(),
-            running: Running::default(),
-            hazards: Hazards::default(),
-            previous: (Role::Other, 0),
+            history: HistoryId::default(),
             reads: [(0, 0); 4],
-            scoreboard: Scoreboard::new(hardware),
-            simd: 0,
+            agenda: Agenda::new(hardware),
         }
     }
 
@@ -195,7 +184,11 @@ impl Wave {
     /// The value of a scalar operand.
     #[inline]
     pub fn get(&self, place: Place) -> u64 {
-        self.lane(place, 0)
+        // These tests are quicker than a jump through a table.
+        if let Place::Sgpr(sgpr) = place {
+            return self.sgprs[usize::from(sgpr % 128)].into();
+        }
+        if let Place::Constant(value) = place { value } else { self.lane(place, 0) }
     }
 
     /// Writes a scalar operand.

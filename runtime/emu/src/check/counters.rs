@@ -4,13 +4,14 @@
 //! arrived. A wait for at most N outstanding proves that for all but the last N instructions of an in-order queue.
 //! Instructions that may overtake others prove nothing about them, and are themselves retired only by a wait for zero.
 
-use crate::effects::{Effects, Sgprs, Span, bits, row_name, sgpr_name};
+use crate::effects::{Effects, RowSet, Sgprs, Span, bits, row_name, sgpr_name};
 use crate::fault::{Outcome, fault};
 
 /// Memory instructions that complete in the same way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Queue {
     /// Vector memory loads, and the stores too where they have no counter of their own.
+    #[default]
     Load,
     Store,
     Lds,
@@ -22,8 +23,8 @@ pub(crate) enum Queue {
 
 const QUEUES: [Queue; 5] = [Queue::Load, Queue::Store, Queue::Lds, Queue::Unordered, Queue::Sample];
 
-/// An instruction's place in its queue, counted from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// An instruction's place in its queue, counted from 1. The default is never outstanding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Ticket(Queue, u32);
 
 /// For each queue, how many instructions a wait lets stay outstanding, if it limits them at all.
@@ -33,13 +34,21 @@ pub(crate) struct Limits(pub [Option<u8>; QUEUES.len()]);
 /// The last load into half a register.
 #[derive(Clone, Copy, Default)]
 struct Arrival {
-    /// Its place in each queue that it returns through, or 0.
-    places: [u32; QUEUES.len()],
+    /// One for each queue that it returns through.
+    tickets: [Ticket; 2],
     address: u32,
 }
 
 /// No counter goes higher, so no wait can name an older instruction.
 const DEPTH: usize = 64;
+
+const SGPRS: u8 = 1;
+const ROWS: u8 = 2;
+
+/// A set of the two register files.
+pub(crate) fn files(sgprs: bool, rows: bool) -> u8 {
+    u8::from(sgprs) * SGPRS + u8::from(rows) * ROWS
+}
 
 pub(crate) struct Counters {
     /// The row of `a0`.
@@ -47,12 +56,14 @@ pub(crate) struct Counters {
     issued: [u32; QUEUES.len()],
     retired: [u32; QUEUES.len()],
     /// The cycle by which each recent instruction and all before it have completed.
-    complete: [[u64; DEPTH]; QUEUES.len()],
+    complete: Box<[[u64; DEPTH]; QUEUES.len()]>,
     halves: Vec<Arrival>,
-    /// For each row, false only if both halves are known to have arrived.
-    in_doubt: Vec<bool>,
+    /// The rows that are not known to have arrived in both halves.
+    in_doubt: RowSet,
     sgprs: Sgprs,
-    sgpr_loads: [u32; 128],
+    /// Those of `SGPRS` and `ROWS` of which some may be missing.
+    missing: u8,
+    sgpr_loads: Box<[u32; 128]>,
 }
 
 impl Counters {
@@ -61,15 +72,17 @@ impl Counters {
             first_agpr,
             issued: [0; QUEUES.len()],
             retired: [0; QUEUES.len()],
-            complete: [[0; DEPTH]; QUEUES.len()],
+            complete: Box::new([[0; DEPTH]; QUEUES.len()]),
             halves: vec![Arrival::default(); 2 * rows],
-            in_doubt: vec![false; rows],
+            in_doubt: RowSet::default(),
             sgprs: 0,
-            sgpr_loads: [0; 128],
+            missing: 0,
+            sgpr_loads: Box::new([0; 128]),
         }
     }
 
     /// Adds an instruction that will complete at cycle `complete`.
+    #[inline]
     pub fn issue(&mut self, queue: Queue, complete: u64) -> Ticket {
         let (issued, times) = (&mut self.issued[queue as usize], &mut self.complete[queue as usize]);
         let before = times[*issued as usize % DEPTH];
@@ -81,20 +94,22 @@ impl Counters {
     /// Marks the results of an instruction as missing until all its `tickets` are retired. An earlier load into the
     /// same register may be outstanding only if `in_order` and both return through one and the same queue.
     pub fn expect(&mut self, effects: &Effects, tickets: &[Ticket], in_order: bool) -> Outcome {
-        let mut arrival = Arrival { places: [0; QUEUES.len()], address: effects.address };
-        for &Ticket(queue, place) in tickets {
-            arrival.places[queue as usize] = place;
-        }
+        let both = [0, 1].map(|index| tickets.get(index).copied().unwrap_or_default());
+        let arrival = Arrival { tickets: both, address: effects.address };
         let harmless = match tickets {
             &[Ticket(queue, _)] if in_order && queue != Queue::Unordered => Some(queue),
             _ => None,
         };
+        let is_in_doubt = self.in_doubt.meets(&effects.rows);
         for &span in &effects.vgpr_writes {
-            self.check_vgprs(span, "overwritten", harmless)?;
+            if is_in_doubt {
+                self.check_vgprs(span, "overwritten", harmless)?;
+            }
             self.halves[span.halves()].fill(arrival);
-            self.in_doubt[span.rows()].fill(true);
+            self.in_doubt.add(span);
         }
         self.sgprs |= effects.sgpr_writes;
+        self.missing |= files(effects.sgpr_writes != 0, !effects.vgpr_writes.is_empty());
         bits(effects.sgpr_writes).for_each(|sgpr| self.sgpr_loads[sgpr] = effects.address);
         Ok(())
     }
@@ -111,11 +126,15 @@ impl Counters {
             }
         }
         if self.is_empty(Queue::Unordered) {
-            self.sgprs = 0;
+            (self.sgprs, self.missing) = (0, self.missing & !SGPRS);
+        }
+        if self.is_idle() {
+            (self.in_doubt, self.missing) = (RowSet::default(), 0);
         }
         end
     }
 
+    #[inline]
     pub fn is_retired(&self, Ticket(queue, place): Ticket) -> bool {
         place <= self.retired[queue as usize]
     }
@@ -133,17 +152,30 @@ impl Counters {
         self.complete.iter().zip(self.issued).map(|(times, last)| times[last as usize % DEPTH]).max().unwrap_or(0)
     }
 
+    /// Whether an instruction that touches these [`files`] needs a [`check`](Self::check).
+    #[inline]
+    pub fn concerns(&self, files: u8) -> bool {
+        self.missing & files != 0
+    }
+
     /// Checks that the instruction touches no missing result. What a vector load overwrites is left to `expect`.
     #[inline]
     pub fn check(&mut self, effects: &Effects) -> Outcome {
-        let has_rows = !effects.vgpr_reads.is_empty() || !effects.vgpr_writes.is_empty();
-        if self.sgprs == 0 && !has_rows || self.is_idle() { Ok(()) } else { self.check_registers(effects) }
+        let is_clear = self.sgprs & (effects.sgpr_reads | effects.sgpr_writes) == 0;
+        if is_clear && !self.in_doubt.meets(&effects.rows) { Ok(()) } else { self.check_registers(effects) }
     }
 
+    #[inline(never)]
     fn check_registers(&mut self, effects: &Effects) -> Outcome {
         if let Some(sgpr) = bits(self.sgprs & (effects.sgpr_reads | effects.sgpr_writes)).next() {
             let verb = if effects.sgpr_reads >> sgpr & 1 == 0 { "overwritten" } else { "read" };
             return missing(&sgpr_name(sgpr), verb, self.sgpr_loads[sgpr]);
+        }
+        let (halves, retired) = (self.halves.as_chunks::<2>().0, &self.retired);
+        let is_late = |&Ticket(queue, place): &Ticket| place > retired[queue as usize];
+        self.in_doubt.retain(&effects.rows, |row| halves[row].iter().any(|half| half.tickets.iter().any(is_late)));
+        if !self.in_doubt.meets(&effects.rows) {
+            return Ok(());
         }
         effects.vgpr_reads.iter().try_for_each(|&span| self.check_vgprs(span, "read", None))?;
         if effects.unit.is_vector_memory() {
@@ -152,28 +184,12 @@ impl Counters {
         effects.vgpr_writes.iter().try_for_each(|&span| self.check_vgprs(span, "overwritten", None))
     }
 
-    #[inline]
-    fn check_vgprs(&mut self, span: Span, verb: &str, harmless: Option<Queue>) -> Outcome {
-        let rows = span.rows();
-        if rows.len() > 1 || self.in_doubt[rows.start] { self.check_halves(span, verb, harmless) } else { Ok(()) }
-    }
-
-    #[inline(never)]
-    fn check_halves(&mut self, span: Span, verb: &str, harmless: Option<Queue>) -> Outcome {
-        if self.in_doubt[span.rows()].iter().all(|doubt| !doubt) {
-            return Ok(());
+    fn check_vgprs(&self, span: Span, verb: &str, harmless: Option<Queue>) -> Outcome {
+        let is_late = |&ticket: &Ticket| !self.is_retired(ticket) && Some(ticket.0) != harmless;
+        match span.halves().find(|&half| self.halves[half].tickets.iter().any(is_late)) {
+            Some(half) => missing(&row_name(half / 2, self.first_agpr), verb, self.halves[half].address),
+            None => Ok(()),
         }
-        for half in span.halves() {
-            let Arrival { places, address } = &self.halves[half];
-            let late = |queue: Queue| places[queue as usize] > self.retired[queue as usize] && Some(queue) != harmless;
-            if late(Queue::Load) || late(Queue::Lds) || late(Queue::Unordered) || late(Queue::Sample) {
-                return missing(&row_name(half / 2, self.first_agpr), verb, *address);
-            }
-        }
-        if harmless.is_none() && span.halves().len() > 1 {
-            self.in_doubt[span.rows()].fill(false);
-        }
-        Ok(())
     }
 }
 

@@ -16,7 +16,7 @@ use crate::hardware::{Family, Hardware};
 const REACH: u64 = 20;
 
 /// What the rules ask about a matrix instruction.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Mma {
     pub class: HazardClass,
     /// Of four cycles each.
@@ -88,12 +88,10 @@ impl Mma {
 }
 
 /// The MFMAs of a wave that may still be running.
-#[derive(Default)]
+#[derive(Default, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Running {
-    /// Newest first, each with its address and the `clock` just after it.
+    /// Newest first, each with its address and the wait states since.
     recent: VecDeque<(Mma, u32, u64)>,
-    /// Counts wait states, while there are any.
-    clock: u64,
 }
 
 impl Running {
@@ -119,19 +117,19 @@ impl Running {
                 })?;
             }
         }
-        self.clock += u64::from(effects.wait_states);
-        while self.recent.back().is_some_and(|&(.., since)| self.clock - since >= REACH) {
+        self.recent.iter_mut().for_each(|(.., passed)| *passed += u64::from(effects.wait_states));
+        while self.recent.back().is_some_and(|&(.., passed)| passed >= REACH) {
             self.recent.pop_back();
         }
         if let Some(mma) = effects.mma.as_deref() {
-            self.recent.push_front((*mma, effects.address, self.clock));
+            self.recent.push_front((*mma, effects.address, 0));
         }
         Ok(())
     }
 
     /// Checks the newest MFMA for which `needs` has an answer.
     fn require(&self, what: &str, needs: impl Fn(&Mma) -> Option<u8>) -> Outcome {
-        match self.recent.iter().find_map(|(mma, address, since)| Some((needs(mma)?, *address, self.clock - since))) {
+        match self.recent.iter().find_map(|(mma, address, passed)| Some((needs(mma)?, *address, *passed))) {
             Some((needs, address, between)) if between < needs.into() => {
                 let what = format_args!("an MFMA's {what}, after {between} of the {needs} wait states that this needs");
                 hazard(what, address, "checkMAIHazards and checkMAIVALUHazards")

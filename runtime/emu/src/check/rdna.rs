@@ -24,7 +24,7 @@ fn waits_for(effects: &Effects, field: u16) -> bool {
 }
 
 /// Scalar registers at risk, and the last instruction that added to them.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct AtRisk {
     sgprs: Sgprs,
     since: u32,
@@ -39,7 +39,7 @@ impl AtRisk {
 
     fn clear_if(&mut self, condition: bool) {
         if condition {
-            self.sgprs = 0;
+            *self = Self::default();
         }
     }
 
@@ -49,7 +49,7 @@ impl AtRisk {
 }
 
 /// What one wave's past instructions forbid.
-#[derive(Default)]
+#[derive(Default, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Hazards {
     /// The last VALU instruction, if it was a `v_cmpx`.
     cmpx: Option<u32>,
@@ -126,7 +126,7 @@ impl Hazards {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Clone, PartialEq, Eq, Hash)]
 struct Gfx1010 {
     read_by_vector_memory: AtRisk,
     read_by_scalar_memory: AtRisk,
@@ -186,6 +186,7 @@ impl Gfx1010 {
 }
 
 /// A VALU instruction whose result may still be in the pipeline.
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct InFlight {
     address: u32,
     writes: Spans,
@@ -194,7 +195,7 @@ struct InFlight {
     exec_changes: bool,
 }
 
-#[derive(Default)]
+#[derive(Default, Clone, PartialEq, Eq, Hash)]
 struct Gfx11 {
     /// Newest first.
     in_flight: VecDeque<InFlight>,
@@ -286,7 +287,7 @@ impl Gfx11 {
 }
 
 /// Once the VALU has read a pair of SGPRs, no new value in either is safe to read until it is committed.
-#[derive(Default)]
+#[derive(Default, Clone, PartialEq, Eq, Hash)]
 struct Gfx12 {
     read_by_valu: Sgprs,
     uncommitted: Uncommitted,
@@ -306,7 +307,7 @@ impl Gfx12 {
 }
 
 /// ALU results in SGPRs that a wait has yet to commit.
-#[derive(Default)]
+#[derive(Default, Clone, PartialEq, Eq, Hash)]
 struct Uncommitted {
     by_salu: AtRisk,
     by_valu: AtRisk,

@@ -309,7 +309,7 @@ impl Places {
 const REACH: usize = 5;
 
 /// The last few wait states of a wave.
-#[derive(Default)]
+#[derive(Default, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Recent {
     /// Newest first: the rules that each begins, and its instruction's number.
     begun: [u32; REACH],

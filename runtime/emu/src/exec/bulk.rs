@@ -9,6 +9,8 @@ use super::address::{Reach, Space};
 use super::memory::{Trail, extend, flat_address};
 use crate::fault::Outcome;
 use crate::hardware::Family;
+use crate::simd::{Half, lane_mask, merge, vectorised};
+use crate::spaces::SHARED_APERTURE;
 use crate::wave::{Place, Row, lanes};
 
 /// Where the lanes of an access go.
@@ -16,34 +18,53 @@ struct Spread {
     space: Space,
     /// The lowest address of an active lane, without the immediate offset.
     start: u64,
-    /// How far above it each active lane is, and the farthest.
-    distances: Row,
+    /// How far above it the farthest is.
     farthest: usize,
 }
 
 impl Context<'_> {
-    #[inline]
-    fn spread(&self, transfer: Transfer) -> Option<Spread> {
+    /// Fills in how far above the lowest each active lane is. The others get 0.
+    #[inline(always)]
+    fn spread(&self, transfer: Transfer, distances: &mut Row) -> Option<Spread> {
         let (exec, Place::Rows(first, count)) = (self.exec(), self.step.operands.srcs[slot::ADDRESS]) else {
             return None;
         };
         let space = match self.step.inst.op.info().format {
             _ if transfer.part != Part::Whole || exec == 0 => return None,
             Format::Global => Space::Global,
+            Format::Flat if self.hardware.family != Family::Rdna1 => Space::Global,
             // These have rules on alignment.
             Format::Ds if !matches!(self.hardware.family, Family::Gcn3 | Family::Rdna1) => Space::Lds,
             _ => return None,
         };
         let rows = &self.wave.vgprs[first.into()..][..count.into()];
         let (lows, highs) = (&rows[0], rows.get(1).unwrap_or(&[0; 64]));
-        let (mut least, mut most) = (u64::MAX, 0);
-        for lane in lanes(exec) {
-            let address = u64::from(lows[lane % 64]) | u64::from(highs[lane % 64]) << 32;
-            (least, most) = (least.min(address), most.max(address));
-        }
-        let farthest = u32::try_from(most - least).ok()? as usize;
-        let distances = lows.map(|low| low.wrapping_sub(least as u32));
-        Some(Spread { space, start: least.wrapping_add(self.source(slot::BASE)), distances, farthest })
+        let (one, halves) = (exec.trailing_zeros() as usize % 64, self.hardware.lanes / 32);
+        let (least, most, is_level) = vectorised(
+            distances,
+            #[inline(always)]
+            |distances| {
+                let (mut least, mut most, mut others) = (u32::MAX, 0, 0);
+                let active = [exec as u32, (exec >> 32) as u32];
+                for (half, &active) in active.iter().enumerate().take(halves) {
+                    for lane in 0..32 {
+                        let (low, mask) = (lows[32 * half + lane], lane_mask(active, lane));
+                        (least, most) = (least.min(low | !mask), most.max(low & mask));
+                        others |= (highs[32 * half + lane] ^ highs[one]) & mask;
+                    }
+                }
+                for (half, &active) in active.iter().enumerate().take(halves) {
+                    for lane in 0..32 {
+                        let at = 32 * half + lane;
+                        distances[at] = lows[at].wrapping_sub(least) & lane_mask(active, lane);
+                    }
+                }
+                (least, most, others == 0)
+            },
+        );
+        // Lanes on both sides of a 4 GiB boundary, and flat addresses of LDS or scratch, go one by one.
+        let start = (u64::from(highs[one]) << 32 | u64::from(least)).wrapping_add(self.source(slot::BASE));
+        (is_level && highs[one] < SHARED_APERTURE).then_some(Spread { space, start, farthest: (most - least) as usize })
     }
 
     /// Whether all `len` bytes at `start` may be accessed.
@@ -71,14 +92,16 @@ impl Context<'_> {
 
     /// Loads all lanes, or none. Returns which.
     pub(super) fn load_all(&mut self, transfer: Transfer, trail: &mut Trail) -> Outcome<bool> {
-        let (Some(spread), Place::Rows(first, _)) = (self.spread(transfer), self.step.operands.defs[0]) else {
+        let mut distances = [0; 64];
+        let (Some(spread), Place::Rows(first, _)) = (self.spread(transfer, &mut distances), self.step.operands.defs[0])
+        else {
             return Ok(false);
         };
         let Some(starts) = self.starts(&spread, transfer, false) else { return Ok(false) };
         let (exec, len) = (self.exec(), usize::from(transfer.bytes));
         for (index, start) in starts.into_iter().flatten().enumerate() {
             if index == 0 {
-                self.note_poll(start + u64::from(spread.distances[exec.trailing_zeros() as usize]));
+                self.note_poll(start + u64::from(distances[exec.trailing_zeros() as usize % 64]));
             }
             let bytes = match spread.space {
                 Space::Lds => &self.group.lds[start as usize..],
@@ -86,13 +109,14 @@ impl Context<'_> {
             };
             let rows = &mut self.wave.vgprs[usize::from(first) + index * len / 4..][..len.div_ceil(4)];
             let extended = |word: u32| extend(word, transfer.bytes, transfer.signed);
-            for (word, row) in rows.iter_mut().enumerate() {
-                let bytes = &bytes[4 * word..];
-                match len {
-                    1 => gather(row, exec, &spread.distances, bytes, |[byte]| extended(byte.into())),
-                    2 => gather(row, exec, &spread.distances, bytes, |half| extended(u16::from_le_bytes(half).into())),
-                    _ => gather(row, exec, &spread.distances, bytes, u32::from_le_bytes),
-                }
+            let lanes = Lanes { exec, distances: &distances, bytes };
+            match len {
+                1 => lanes.gather(rows, |[byte]| [extended(byte.into())]),
+                2 => lanes.gather(rows, |half| [extended(u16::from_le_bytes(half).into())]),
+                4 => lanes.gather(rows, words::<4, 1>),
+                8 => lanes.gather(rows, words::<8, 2>),
+                12 => lanes.gather(rows, words::<12, 3>),
+                _ => lanes.gather(rows, words::<16, 4>),
             }
         }
         trail.reach(spread.space);
@@ -101,14 +125,17 @@ impl Context<'_> {
 
     /// Stores all lanes, or none. Returns which. Lanes that follow one another in memory make one write.
     pub(super) fn store_all(&mut self, transfer: Transfer, trail: &mut Trail) -> Outcome<bool> {
-        let Some(spread) = self.spread(transfer) else { return Ok(false) };
+        let mut distances = [0; 64];
+        let Some(spread) = self.spread(transfer, &mut distances) else { return Ok(false) };
         let Some([Some(start), None]) = self.starts(&spread, transfer, true) else { return Ok(false) };
         let (len, mut data) = (usize::from(transfer.bytes), [0; 65 * 16]);
         let mut run = Reach::new(spread.space, 0, 0);
         for lane in lanes(self.exec()) {
-            let address = start + u64::from(spread.distances[lane]);
+            let address = start + u64::from(distances[lane]);
             if address != run.address + run.valid as u64 {
-                self.write(run, &data, trail)?;
+                if run.valid > 0 {
+                    self.write(run, &data, trail)?;
+                }
                 run = Reach::new(spread.space, address, 0);
             }
             data[run.valid..][..16].copy_from_slice(&self.data(slot::DATA, lane).to_le_bytes());
@@ -118,14 +145,55 @@ impl Context<'_> {
     }
 }
 
-#[inline(always)]
-fn gather<const N: usize>(row: &mut Row, exec: u64, distances: &Row, bytes: &[u8], word: impl Fn([u8; N]) -> u32) {
-    let at = |distance: u32| word(bytes[distance as usize..][..N].try_into().unwrap_or([0; N]));
-    // The usual mask is a run of lanes from the first, which makes a loop without tests.
-    if exec & exec.wrapping_add(1) == 0 {
-        let run = row[..exec.trailing_ones() as usize].iter_mut().zip(distances);
-        run.for_each(|(register, &distance)| *register = at(distance));
-    } else {
-        lanes(exec).for_each(|lane| row[lane] = at(distances[lane]));
+/// The lanes of a load, and the bytes from the lowest one's on.
+#[derive(Clone, Copy)]
+struct Lanes<'a> {
+    exec: u64,
+    distances: &'a Row,
+    bytes: &'a [u8],
+}
+
+impl Lanes<'_> {
+    /// Each lane's bytes are fetched in one piece, and then dealt out to the rows.
+    #[inline(always)]
+    fn gather<const BYTES: usize, const WORDS: usize>(
+        self,
+        rows: &mut [Row],
+        words: impl Fn([u8; BYTES]) -> [u32; WORDS],
+    ) {
+        let Some(last) = self.bytes.len().checked_sub(BYTES) else { return };
+        let halves = self.distances.as_chunks::<32>().0.iter().zip([self.exec as u32, (self.exec >> 32) as u32]);
+        for (half, (distances, active)) in halves.enumerate().filter(|(_, (_, active))| *active != 0) {
+            vectorised(
+                rows,
+                #[inline(always)]
+                |rows| {
+                    let mut loaded = [[0; WORDS]; 32];
+                    // Few lanes are often the first ones.
+                    let count = (32 - active.leading_zeros() as usize).div_ceil(8);
+                    let eights = loaded.as_chunks_mut::<8>().0.iter_mut().zip(distances.as_chunks::<8>().0);
+                    for (loaded, distances) in eights.take(count) {
+                        for (loaded, &distance) in loaded.iter_mut().zip(distances) {
+                            let bytes = self.bytes[last.min(distance as usize)..].first_chunk();
+                            *loaded = words(bytes.copied().unwrap_or([0; BYTES]));
+                        }
+                    }
+                    let mut dealt: [Half; WORDS] = [[0; 32]; WORDS];
+                    for lane in 0..32 {
+                        (0..WORDS).for_each(|word| dealt[word][lane] = loaded[lane][word]);
+                    }
+                    for (row, dealt) in rows.iter_mut().zip(&dealt) {
+                        merge(&mut row.as_chunks_mut().0[half % 2], active, |lane| dealt[lane]);
+                    }
+                },
+            );
+        }
     }
+}
+
+#[inline(always)]
+fn words<const BYTES: usize, const WORDS: usize>(bytes: [u8; BYTES]) -> [u32; WORDS] {
+    let mut words = [0; WORDS];
+    words.iter_mut().zip(bytes.as_chunks().0).for_each(|(word, &bytes)| *word = u32::from_le_bytes(bytes));
+    words
 }

@@ -1,11 +1,10 @@
-//! Branches, waits, barriers, messages and the hardware registers.
+//! Branches, barriers, messages and the hardware registers.
 
 use amdc_isa::Op::*;
-use amdc_isa::Wait;
 
 use super::{Context, Flow, unsupported};
 use crate::alu::low_bits;
-use crate::check::counters::{Limits, Queue};
+use crate::check::counters::Queue;
 use crate::effects::{M0, Role, VCC};
 use crate::fault::{Outcome, fault};
 use crate::hardware::Family;
@@ -88,10 +87,7 @@ impl Context<'_> {
                 self.global.footprint.polls += 1;
                 Ok(Flow::Stall(self.now + SLEEP * u64::from(imm & 127)))
             }
-            _ => match Wait::of(inst, self.hardware.target) {
-                Some(wait) => Ok(Flow::Stall(self.wait(wait))),
-                None => self.change_state().map(|()| Flow::Next),
-            },
+            _ => self.change_state().map(|()| Flow::Next),
         }
     }
 
@@ -109,11 +105,6 @@ impl Context<'_> {
             }
             _ => trapped(),
         }
-    }
-
-    /// Returns the cycle at which the wait ends.
-    fn wait(&mut self, Wait { load, store, ds, km, sample, .. }: Wait) -> u64 {
-        self.wave.counters.wait(Limits([load, store, ds, km, sample]))
     }
 
     fn signal_barrier(&mut self, wait: bool) -> Outcome<Flow> {
@@ -135,10 +126,6 @@ impl Context<'_> {
         let (source, m0, mode) = (self.source(0), self.wave.sgprs[M0], self.wave.mode.0);
         let (register, first, width) = (imm & 63, u32::from(imm >> 6 & 31), u32::from(imm >> 11) + 1);
         match op {
-            s_nop | s_clause | s_delay_alu | s_set_inst_prefetch_distance | s_waitcnt_depctr => {}
-            // Nothing that this counts is ever outstanding.
-            s_wait_bvhcnt => {}
-            s_setprio | s_wakeup | s_icache_inv => {}
             s_sendmsg if self.step.effects.role == Role::DeallocVgprs => {}
             s_sendmsg_rtn_b32 | s_sendmsg_rtn_b64 if imm == GET_REALTIME => self.return_clock()?,
             s_sendmsg_rtn_b32 if imm == GET_DOORBELL => self.return_late(DOORBELL)?,
@@ -194,8 +181,8 @@ impl Context<'_> {
         Ok(match register {
             MODE => self.wave.mode.0,
             TRAPSTS => 0,
-            HW_ID if !self.hardware.is_rdna() => (self.wave.simd as u32) << 4,
-            HW_ID1 if self.hardware.is_rdna() => (self.wave.simd as u32) << 8,
+            HW_ID if !self.hardware.is_rdna() => (self.wave.agenda.simd as u32) << 4,
+            HW_ID1 if self.hardware.is_rdna() => (self.wave.agenda.simd as u32) << 8,
             SH_MEM_BASES if (Family::Gcn5..Family::Rdna4).contains(&family) => SHARED_APERTURE | PRIVATE_APERTURE >> 16,
             FLAT_SCR_LO if self.hardware.is_rdna() => self.wave.flat_scratch as u32,
             FLAT_SCR_HI if self.hardware.is_rdna() => (self.wave.flat_scratch >> 32) as u32,

@@ -106,6 +106,7 @@ impl Context<'_> {
             used.vgpr_reads.push(Span::whole(row, 1));
             rows[place] = Some(row);
         }
+        used.gather_rows();
         self.wave.counters.check(&used).map(|()| rows)
     }
 }

@@ -277,7 +277,7 @@ impl Context<'_> {
             self.wave.counters.issue(if trail.lds { vmem } else { lds }, self.now);
         }
         for &(space, start, len) in &trail.writes {
-            let ticket = if space == Space::Lds { tickets[tickets.len() - 1] } else { tickets[0] };
+            let ticket = if space == Space::Lds { tickets[queues.len() - 1] } else { tickets[0] };
             let (start, instruction, atomic) = (
                 flat_address(space, start),
                 self.step.effects.address,
@@ -293,12 +293,13 @@ impl Context<'_> {
     }
 
     /// Enters the instruction in these queues, and marks its results as missing until they have retired it.
-    pub(super) fn expect(&mut self, queues: &[Queue]) -> Outcome<SmallVec<[Ticket; 2]>> {
+    pub(super) fn expect(&mut self, queues: &[Queue]) -> Outcome<[Ticket; 2]> {
         let (counters, complete) = (&mut self.wave.counters, self.now + u64::from(self.step.cost.latency));
-        let tickets: SmallVec<_> = queues.iter().map(|&queue| counters.issue(queue, complete)).collect();
+        let mut tickets = [Ticket::default(); 2];
+        tickets.iter_mut().zip(queues).for_each(|(ticket, &queue)| *ticket = counters.issue(queue, complete));
         // gfx12's vector loads report in order, but may write their registers in any.
         let in_order = self.hardware.family < Family::Rdna4 || queues == [Queue::Lds];
-        counters.expect(&self.step.effects, &tickets, in_order)?;
+        counters.expect(&self.step.effects, &tickets[..queues.len()], in_order)?;
         Ok(tickets)
     }
 }

@@ -10,11 +10,13 @@ mod image;
 mod memory;
 mod narrow;
 mod scalar;
+mod shortcut;
 mod tiles;
 
 use amdc_isa::{Flags, Kind, Op};
 
-use crate::alu::{Direct, Lanes, Plan, Relative};
+pub(crate) use self::shortcut::Shortcut;
+use crate::alu::{Lanes, Plan, Relative};
 use crate::check::races::Races;
 use crate::effects::{M0, Unit};
 use crate::fault::{Outcome, fault};
@@ -71,23 +73,15 @@ pub(crate) struct Context<'a> {
 }
 
 impl Context<'_> {
-    #[inline]
-    pub fn execute(&mut self) -> Outcome<Flow> {
-        let direct = &self.step.direct;
-        if !direct.is_empty() && Direct::run(direct, self.wave, &mut self.lanes.direct, self.hardware) {
-            return Ok(Flow::Next);
-        }
-        self.interpret()
-    }
-
-    fn interpret(&mut self) -> Outcome<Flow> {
+    /// The general way, for an instruction that has no [`Shortcut`] or has been turned away by it.
+    #[inline(never)]
+    pub fn interpret(&mut self) -> Outcome<Flow> {
         let step = self.step;
         match (step.effects.unit, step.inst.op.info().kind) {
             _ if !step.plans.is_empty() => {
                 let relative = self.relative();
                 Plan::run(&step.plans, self.wave, self.lanes, relative, self.hardware)?;
             }
-            (Unit::Salu, _) if self.scalar() => {}
             (Unit::Salu | Unit::Control, _) => return self.control(),
             (Unit::Valu, Kind::Matrix(_)) => {
                 step.product.iter().for_each(|product| product.run(self.wave, &mut self.lanes.matrices));

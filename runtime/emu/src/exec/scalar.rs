@@ -1,64 +1,86 @@
 //! The scalar integer instructions.
 
 use amdc_isa::Op::{self, *};
-use amdc_isa::{Flags, Kind, Type};
+use amdc_isa::{Cond, Flags, Inst, Kind, Type, Unit};
 
-use super::Context;
 use crate::alu::{bit_field, leading_signs, leading_zeros, low_bits, sign_extend, trailing_zeros};
+use crate::analyse::Operands;
 use crate::effects::EXEC;
-use crate::wave::Place;
+use crate::wave::{Place, Wave};
 
-impl Context<'_> {
-    /// Executes the instruction if it is arithmetic, and says whether it was.
-    #[inline]
-    pub(super) fn scalar(&mut self) -> bool {
-        let (op, info) = (self.step.inst.op, self.step.inst.op.info());
+/// How one of them is run, worked out when it is decoded.
+pub(crate) struct Scalar {
+    op: Op,
+    class: Class,
+    width: u32,
+    sources: [Place; 2],
+    result: Place,
+}
+
+enum Class {
+    Compare(Cond, bool),
+    ChangesExec,
+    WithFlag,
+    Logic,
+    Arithmetic { writes_scc: bool },
+}
+
+impl Scalar {
+    pub fn new(inst: &Inst, operands: &Operands) -> Option<Self> {
+        let (op, info) = (inst.op, inst.op.info());
+        let class = match info.kind {
+            _ if info.unit() != Unit::Salu => return None,
+            Kind::Compare(_, number) if number.is_float() => return None,
+            Kind::Compare(condition, number) => Class::Compare(condition, number.is_signed()),
+            _ if info.has(Flags::WRITES_EXEC) => logic(op, 0, 0).map(|_| Class::ChangesExec)?,
+            _ if with_flag(op, 0, 0, false, 32).is_some() => Class::WithFlag,
+            _ if logic(op, 0, 0).is_some() => Class::Logic,
+            _ => arithmetic(op, 0, 0, false, 32)
+                .map(|_| Class::Arithmetic { writes_scc: info.has(Flags::WRITES_SCC) })?,
+        };
         let wide = |ty| matches!(ty, Type::B64 | Type::I64);
         let width = if wide(info.defs[0]) || wide(info.srcs[0]) { 64 } else { 32 };
-        let (a, mut b) = (self.source(0), self.source(1));
-        if info.has(Flags::IMM) {
-            let unsigned = matches!(info.kind, Kind::Compare(_, number) if !number.is_signed());
-            b = if unsigned {
-                self.step.inst.mods.imm.into()
-            } else {
-                u64::from(self.step.inst.mods.imm as i16 as u32)
-            };
-        }
-        if let Kind::Compare(condition, number) = info.kind {
-            self.wave.scc =
-                condition.holds(Some(if number.is_signed() { (a as i32).cmp(&(b as i32)) } else { a.cmp(&b) }));
-        } else if info.has(Flags::WRITES_EXEC) {
-            return self.change_exec(a, width);
-        } else if let Some((value, scc)) = with_flag(op, a, b, self.wave.scc, width) {
-            self.set_result(value);
-            self.wave.scc = scc;
-        } else if let Some(value) = logic(op, a, b).or_else(|| arithmetic(op, a, b, self.wave.scc, width)) {
-            self.set_result(value);
-            if info.has(Flags::WRITES_SCC) {
-                self.wave.scc = value & low_bits(width) != 0;
-            }
-        } else {
-            return false;
-        }
-        true
+        let second = match class {
+            Class::ChangesExec if width == 64 => Place::SgprPair(EXEC as u8),
+            Class::ChangesExec => Place::Sgpr(EXEC as u8),
+            _ if !info.has(Flags::IMM) => operands.srcs[1],
+            Class::Compare(_, false) => Place::Constant(inst.mods.imm.into()),
+            _ => Place::Constant((inst.mods.imm as i16 as u32).into()),
+        };
+        Some(Self { op, class, width, sources: [operands.srcs[0], second], result: operands.defs[0] })
     }
 
-    fn change_exec(&mut self, mask: u64, width: u32) -> bool {
-        let op = self.step.inst.op;
-        let exec = if width == 64 { Place::SgprPair(EXEC as u8) } else { Place::Sgpr(EXEC as u8) };
-        let old = self.wave.get(exec);
-        let Some(new) = logic(op, mask, old) else { return false };
-        let writes_new =
-            matches!(op, s_and_not0_wrexec_b32 | s_and_not0_wrexec_b64 | s_and_not1_wrexec_b32 | s_and_not1_wrexec_b64);
-        self.wave.set(exec, new);
-        self.set_result(if writes_new { new } else { old });
-        self.wave.scc = new & low_bits(width) != 0;
-        true
+    #[inline]
+    pub fn run(&self, wave: &mut Wave) {
+        let (op, width, a, b) = (self.op, self.width, wave.get(self.sources[0]), wave.get(self.sources[1]));
+        let is_set = |value: u64| value << (64 - width) != 0;
+        let (value, scc) = match self.class {
+            Class::Compare(condition, is_signed) => {
+                (0, condition.holds(Some(if is_signed { (a as i32).cmp(&(b as i32)) } else { a.cmp(&b) })))
+            }
+            Class::WithFlag => with_flag(op, a, b, wave.scc, width).unwrap_or_default(),
+            Class::Logic => logic(op, a, b).map(|value| (value, is_set(value))).unwrap_or_default(),
+            Class::Arithmetic { writes_scc } => {
+                let value = arithmetic(op, a, b, wave.scc, width).unwrap_or_default();
+                (value, if writes_scc { is_set(value) } else { wave.scc })
+            }
+            Class::ChangesExec => {
+                let new = logic(op, a, b).unwrap_or_default();
+                wave.set(self.sources[1], new);
+                let gives_new = matches!(
+                    op,
+                    s_and_not0_wrexec_b32 | s_and_not0_wrexec_b64 | s_and_not1_wrexec_b32 | s_and_not1_wrexec_b64
+                );
+                (if gives_new { new } else { b }, is_set(new))
+            }
+        };
+        wave.set(self.result, value);
+        wave.scc = scc;
     }
 }
 
 /// The instructions whose SCC is not just "the result is not zero".
-#[inline]
+#[inline(always)]
 fn with_flag(op: Op, a: u64, b: u64, scc: bool, width: u32) -> Option<(u64, bool)> {
     let carrying = |exact: u64| (exact, exact >> 32 != 0);
     let overflowing = |(value, overflow): (i32, bool)| (value as u64, overflow);
@@ -85,7 +107,7 @@ fn with_flag(op: Op, a: u64, b: u64, scc: bool, width: u32) -> Option<(u64, bool
 }
 
 /// The bitwise instructions. In those that change EXEC, that is `b`.
-#[inline]
+#[inline(always)]
 fn logic(op: Op, a: u64, b: u64) -> Option<u64> {
     Some(match op {
         s_and_b32 | s_and_b64 | s_and_saveexec_b32 | s_and_saveexec_b64 => a & b,
@@ -104,7 +126,7 @@ fn logic(op: Op, a: u64, b: u64) -> Option<u64> {
     })
 }
 
-#[inline]
+#[inline(always)]
 fn arithmetic(op: Op, a: u64, b: u64, scc: bool, width: u32) -> Option<u64> {
     let place = |value: u64| value & u64::from(width - 1);
     let quads = |each: fn(u32) -> u64| (0..width / 4).filter(|quad| a >> (4 * quad) & 15 != 0).map(each).sum();

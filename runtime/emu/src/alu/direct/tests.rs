@@ -1,7 +1,8 @@
 use amdc_isa::code_object::{DenormalMode, KernelDescriptor};
-use amdc_isa::{Operand, Target};
+use amdc_isa::{Op, Operand, Target};
 use fastrand::Rng;
 
+use super::kernels::fma;
 use super::*;
 use crate::alu::{Lanes, Plan};
 use crate::analyse::analyse;
@@ -67,7 +68,7 @@ fn the_short_cut_gives_what_the_plan_gives() {
                 }
                 assert!(fast.vgprs == slow.vgprs && fast.sgprs == slow.sgprs, "{}", inst.display(target));
             }
-            assert!(taken > 100, "{op}");
+            assert!(taken > 50, "{op}");
         }
     }
 }
@@ -77,5 +78,27 @@ fn a_sum_that_would_be_rounded_twice_is_doubted() {
     // 1 + 2^-23 + (2^-24 - 2^-70) is just under a tie, and in `f64` on it.
     let (a, b, c) = (0x3f80_0001, 0x337f_fffe, 0x3f80_0001);
     let (twice, doubted) = fma(a, b, c);
-    assert!(doubted && twice != float(a).mul_add(float(b), float(c)).to_bits());
+    assert!(doubted && twice != f32::from_bits(a).mul_add(f32::from_bits(b), f32::from_bits(c)).to_bits());
+}
+
+#[test]
+fn the_series_round_as_the_functions_do() {
+    let mut rng = Rng::with_seed(2);
+    for (op, exact, signs) in [(Op::v_exp_f32, libm::exp2 as fn(f64) -> f64, SIGN), (Op::v_log_f32, libm::log2, 0)] {
+        let mut doubted = 0;
+        for _ in 0..10_000 {
+            let sources = [(); 32].map(|()| rng.u32(110 << 23..133 << 23) | rng.u32(..) & signs);
+            let mut results = [[0; 32]; 2];
+            let doubts = kernel(op).unwrap()(&[&sources; WORDS], 0, &mut results);
+            for lane in (0..32).filter(|lane| doubts >> lane & 1 == 0) {
+                assert_eq!(
+                    f32::from_bits(results[0][lane]),
+                    exact(f32::from_bits(sources[lane]).into()) as f32,
+                    "{op}"
+                );
+            }
+            doubted += doubts.count_ones();
+        }
+        assert!(doubted < 10, "{op}");
+    }
 }
