@@ -5,7 +5,7 @@ use std::ops::BitOr;
 use amdc_isa::{AluWait, Inst, Op, Operand, Target, Wait};
 
 /// The message that gives a wave's VGPRs back.
-const FREE_VGPRS: u16 = 3;
+pub const FREE_VGPRS: u16 = 3;
 /// The most wait states of one `s_nop`.
 const LONGEST_NOP: u8 = 16;
 

@@ -15,7 +15,7 @@ use amdc_ir::{Pos, Symbol};
 use amdc_isa::{Inst, Target};
 use smallvec::SmallVec;
 
-pub(crate) use self::before::{Before, Cures};
+pub(crate) use self::before::{Before, Cures, FREE_VGPRS};
 pub use self::node::{Node, Role};
 pub(crate) use self::registers::{EXEC, GENERAL, M0, RegSet, Span, Touched, VCC, pairs, scalar_bits};
 pub use self::writer::Writer;

@@ -7,6 +7,7 @@ use amdc_isa::{Mods, Op};
 use super::Selector;
 use super::values::Words;
 use crate::machine::mir::{Bank, Draft, Kind};
+use crate::machine::physical::FREE_VGPRS;
 
 /// The message that asks for the real-time counter.
 const GET_REALTIME: u16 = 0x83;
@@ -40,6 +41,12 @@ impl Selector<'_> {
             ir::Op::GwsInit => {
                 let count = self.word(node.args[0]);
                 Draft::of_kind(Kind::GwsInit, &[], &[self.e.vgprs(&[count])])
+            }
+            ir::Op::SendMessage(FREE_VGPRS) if self.e.target.can_free_vgprs_early() => {
+                return Err(Error::new(
+                    node.pos,
+                    "this message gives up the wave's VGPRs, which only the compiler may do",
+                ));
             }
             ir::Op::SendMessage(message) => {
                 let data = self.word(node.args[0]);
