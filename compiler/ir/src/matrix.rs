@@ -90,7 +90,6 @@ impl Element {
 
     /// The type that it is, if it is a float that the IR has.
     #[doc(hidden)]
-    #[doc(hidden)]
     pub fn float_type(self) -> Option<Type> {
         match self {
             Element::F64 => Some(Type::F64),
@@ -195,7 +194,6 @@ impl Product {
 
     /// The size of the waves in which C has this type.
     #[doc(hidden)]
-    #[doc(hidden)]
     pub fn wave_size(self, sum: Type) -> u32 {
         if self.layout != Layout::Cdna && self.operand_bits(32)[2] == sum.bits() { 32 } else { 64 }
     }
@@ -243,13 +241,11 @@ impl Product {
 
     /// Whether each lane has 32 elements of A, which may then be of another width than those of B.
     #[doc(hidden)]
-    #[doc(hidden)]
     pub fn mixes_widths(self) -> bool {
         self.layout == Layout::Cdna && u32::from(self.m) * u32::from(self.k) == 32 * 64
     }
 
     /// Says what is wrong with it, if no GPU has it.
-    #[doc(hidden)]
     #[doc(hidden)]
     pub fn check(self) -> Result<(), String> {
         let takes_blgp = self.layout == Layout::Cdna && self.a != Element::F64 && !self.mixes_widths();

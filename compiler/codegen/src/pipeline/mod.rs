@@ -91,23 +91,13 @@ struct Task<'a> {
     module: &'a Module,
     target: Target,
     options: &'a Options,
-    /// Whether the module has anything but kernels.
-    has_functions: bool,
     dot: Option<String>,
     observer: Observer,
 }
 
 impl<'a> Task<'a> {
     fn new(module: &'a Module, target: Target, options: &'a Options) -> Task<'a> {
-        let has_functions = module.kernels().count() < module.functions.len();
-        Task {
-            module,
-            target,
-            options,
-            has_functions,
-            dot: options.dot.then(String::new),
-            observer: Observer::new(options),
-        }
+        Task { module, target, options, dot: options.dot.then(String::new), observer: Observer::new(options) }
     }
 }
 
@@ -146,7 +136,7 @@ impl Compiler {
 
     fn run_passes(&mut self, task: &mut Task, id: FuncId, mode: &Mode) -> Result<Finished> {
         self.allocator.validate = task.options.validate;
-        let outlining = if task.has_functions { Outlining::new(task.module, id)? } else { Outlining::default() };
+        let outlining = Outlining::new(task.module, id)?;
         let (mut ir, cfg) = self.optimise(task, id, &outlining, mode)?;
         let mut physical = if outlining.keeps_calls() && callees(&ir.function).next().is_some() {
             self.lower_with_functions(task, &mut ir, &cfg, &outlining, mode)?

@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-use rmp::Marker;
 use rmp::encode::{self, ByteBuf};
 
 use super::{Argument, KernelMetadata};
@@ -102,9 +101,7 @@ pub(super) fn message_pack(
 fn pack_map(out: &mut ByteBuf, fields: &[(&'static str, Option<Value>)]) {
     let Ok(_) = encode::write_map_len(out, present(fields).count() as u32);
     for (key, value) in present(fields) {
-        // Every key is short enough for its marker to hold its length.
-        out.as_mut_vec().push(Marker::FixStr(key.len() as u8).to_u8());
-        out.as_mut_vec().extend_from_slice(key.as_bytes());
+        let Ok(()) = encode::write_str(out, key);
         match *value {
             Value::Flag(flag) => {
                 let Ok(()) = encode::write_bool(out, flag);

@@ -82,7 +82,7 @@ impl Direct {
     /// Runs one or two, which both read before either writes. Does nothing and returns false if it cannot.
     #[inline]
     pub fn run(parts: &[Self], wave: &mut Wave, room: &mut Room, hardware: &Hardware) -> bool {
-        if parts.is_empty() || wave.mode.has(Mode::GPR_INDEX) {
+        if wave.mode.has(Mode::GPR_INDEX) {
             return false;
         }
         let exec = wave.exec(hardware);

@@ -76,7 +76,6 @@ impl Scan<'_> {
         self.problem.rows.new_cell()
     }
 
-    /// A parameter holds its register for a point, and a result to the end of its step.
     fn define(&mut self, reg: Reg, start: Point) {
         self.problem.value_of[reg.index()] = self.new_value(start, earliest_end(start)).into();
     }
